@@ -8,11 +8,11 @@ import (
 	"runtime/metrics"
 )
 
-// gcPercent allows 48 MiB of garbage, but from 15% to the whole of the live heap. Nearly all of that
-// is long-lived, so Go's default would double a large heap, and 15% of a small one is gone in a moment.
+// gcPercent allows 48 MiB of garbage, but from 50% to the whole of the live heap. Nearly all of that
+// is long-lived, so Go's default would double a large heap, and half of a small one is gone in a moment.
 func gcPercent(live uint64) int {
 	const garbage = 48 << 20
-	return int(min(max(100*garbage/max(live, 1), 15), 100))
+	return int(min(max(100*garbage/max(live, 1), 50), 100))
 }
 
 // paceCollector sets GOGC after each collection, until ctx ends. A restore comes before it, and is

@@ -107,7 +107,7 @@ func (m *Map) writeSection(w io.Writer, changed func() []Key, held []Service) er
 	for _, s := range held {
 		r := &record{key: &s.Key}
 		for _, site := range s.Sites {
-			r.sites = append(r.sites, site)
+			r.sites = append(r.sites, keepWhole(site))
 		}
 		if slices.ContainsFunc(r.sites, isRegistered) {
 			replaced[s.Key] = r

@@ -139,7 +139,7 @@ func decodeService(decoder jsoniter.API, line []byte, clusters map[string]bool, 
 			}
 		}
 		site.given = site.Presence
-		if r.sites[i] = pack(site); r.sites[i] == storedSite(site) {
+		if r.sites[i] = pack(site); r.sites[i].whole() != nil {
 			s.Sites[i] = nil
 		} else {
 			*site.Presence, *site = Presence{}, Site{Presence: site.Presence}

@@ -44,7 +44,7 @@ func (f *Fleet) Cluster(name string) *Cluster {
 type Knowledge uint8
 
 const (
-	// Starting lasts until every cluster is listed and first lookups and probes are in, or 5 s.
+	// Starting lasts until every cluster is listed and first lookups and probes are in, or about 5 s.
 	Starting Knowledge = iota
 	// Waiting means that a cluster, or the list of clusters, is unseen and its grace period runs.
 	Waiting

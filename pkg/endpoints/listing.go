@@ -54,6 +54,7 @@ func (m *Map) SetListing(name string, listing Listing) {
 	m.updateCluster(name, func(u *update, c *cluster) {
 		// A cluster that is seen late may hold the claims that had the aliases before the restart.
 		u.reopen = u.reopen || !c.Known && m.fleet.Knowledge != Complete
+		m.startup.noteProgress(len(services), u.now)
 		u.bulk = len(services)+len(c.services) > bulkSize
 		if !listing.Partial && !listing.NodesUnseen || len(listing.Nodes) > 0 {
 			c.nodes = listing.Nodes

@@ -125,13 +125,13 @@ func (m *Map) Observe(o Observer) {
 }
 
 // Run ends start-up, grace periods, reservations and timed drains, and forgets departed places, each at
-// its time, until ctx ends. Start-up lasts at most 5 seconds from this call.
+// its time, until ctx ends. Start-up lasts at most 5 seconds from this call, but see NoteProgress.
 func (m *Map) Run(ctx context.Context) {
 	for {
 		var next time.Time
 		m.update(func(u *update) {
 			if m.startup.limit.IsZero() {
-				m.startup.limit = u.now.Add(startupLimit)
+				m.startup.limit, m.startup.longest = u.now.Add(startupLimit), u.now.Add(startupLimit)
 			}
 			u.expireNames()
 			u.settle()

@@ -15,14 +15,14 @@ func TestPackingKeepsEveryField(t *testing.T) {
 		p := &Presence{Created: time.Unix(1e9, 0).UTC(), Targets: Targets{IPs: []netip.Addr{ip}}, Ports: []Port{{Number: 1}, {Number: 3}, {Number: 2}}}
 		return &Site{Cluster: "a", Presence: p, given: p, Addresses: []Address{{IP: ip}}, Since: time.Now()}
 	}
-	if _, packed := pack(plain()).(*packedSite); !packed {
+	if pack(plain()).extra != nil {
 		t.Error("a plain site is kept whole")
 	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Site]()) {
 		if field.IsExported() && !field.Anonymous {
 			site := plain()
 			fill(reflect.ValueOf(site).Elem().FieldByIndex(field.Index))
-			if got := pack(site).unpack(nil); !reflect.DeepEqual(got, site) {
+			if got := new(pack(site)).unpack(nil); !reflect.DeepEqual(got, site) {
 				t.Errorf("with %s: got %+v, want %+v", field.Name, got, site)
 			}
 		}

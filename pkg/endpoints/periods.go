@@ -8,17 +8,40 @@ import (
 	"feddns.io/feddns/pkg/internal/hold"
 )
 
-const startupLimit = 5 * time.Second
+const (
+	startupLimit = 5 * time.Second
+	// While listings keep coming, start-up lasts longer by startupPerObject for each of their objects.
+	startupPerObject = 50 * time.Microsecond
+	progressPause    = time.Second
+)
 
 // startup tracks what has been learned since the map was made.
 type startup struct {
 	began time.Time
 	// limit ends the wait for first words. It is zero until Run sets it.
-	limit    time.Time
+	limit time.Time
+	// longest is as far as progress may move the limit.
+	longest  time.Time
 	restored bool
 	// rosterSet says that SetClusters was called, rosterRead that its list was complete, and
 	// rosterRestored that a checkpoint holds a list that was.
 	rosterSet, rosterRead, rosterRestored bool
+}
+
+// NoteProgress says that a source has read so many more objects of a listing. A fleet that takes long
+// to read is then not answered for in part, and then planned over again.
+func (m *Map) NoteProgress(objects int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.startup.noteProgress(objects, time.Now())
+}
+
+func (s *startup) noteProgress(objects int, now time.Time) {
+	if s.restored || !now.Before(s.limit) {
+		return
+	}
+	s.longest = s.longest.Add(time.Duration(objects) * startupPerObject)
+	s.limit = s.limit.Add(max(0, min(now.Add(progressPause).Sub(s.limit), s.longest.Sub(s.limit))))
 }
 
 // expireGrace marks the clusters whose grace period has run out as lost, and reports whether most

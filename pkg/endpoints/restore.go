@@ -75,10 +75,10 @@ func (u *update) restoreService(r *record) {
 }
 
 // isPlain reports whether a saved site is healthy, and such that derive would add nothing to it. Most are.
-func (u *update) isPlain(c *cluster, key Key, site storedSite) bool {
-	p, packed := site.(*packedSite)
-	return packed && p.settings == nil && p.verbatim && (p.extra == nil || p.extra.hostnames == nil) &&
-		p.health == Ready && !p.lost && !p.failed && len(p.ips) > 0 && slices.Equal(p.ips, asSet(p.ips, netip.Addr.Compare)) &&
+func (u *update) isPlain(c *cluster, key Key, p storedSite) bool {
+	extra := cmp.Or(p.extra, &extraFields{})
+	return extra.whole == nil && p.settings == nil && p.has(flagVerbatim) && extra.hostnames == nil && p.health == Ready && !p.has(flagLost|flagFailed) &&
+		(p.has(flagIPv4) || len(extra.ips) > 0 && slices.Equal(extra.ips, asSet(extra.ips, netip.Addr.Compare))) &&
 		!c.Lost() && !c.silent() && !c.forbids(key.Namespace) && len(u.options.AddressCIDRs)+len(u.withdrawn[key]) == 0
 }
 

@@ -1,7 +1,6 @@
 package endpoints
 
 import (
-	"reflect"
 	"slices"
 
 	"feddns.io/feddns/pkg/problem"
@@ -53,7 +52,7 @@ func (u *update) store(service *record, cluster string, before, site *Site) {
 		next.sites = slices.Concat(service.sites[:i], []storedSite{pack(site)}, service.sites[i:])
 	default:
 		packed := pack(site)
-		if reflect.DeepEqual(packed, stored) {
+		if stored.equal(packed) {
 			return
 		}
 		next.sites = slices.Clone(service.sites)

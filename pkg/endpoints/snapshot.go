@@ -3,7 +3,9 @@ package endpoints
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
+	"unique"
 )
 
 // Snapshot is a Service in the form in which the map keeps it, for those who must remember many.
@@ -53,16 +55,17 @@ func (m *Map) recordOf(key Key) *record {
 	if r := m.services[key]; r != nil {
 		return r
 	}
-	return &record{key: new(key)}
+	// A source's key may be a part of a larger string.
+	return &record{key: &Key{unique.Make(key.Namespace).Value(), strings.Clone(key.Name)}}
 }
 
 // site returns the service's site in a cluster or nil, and where it stands or would.
-func (r *record) site(cluster string) (storedSite, int) {
+func (r *record) site(cluster string) (*storedSite, int) {
 	i, found := slices.BinarySearchFunc(r.sites, cluster, func(site storedSite, name string) int {
 		return cmp.Compare(site.clusterName(), name)
 	})
 	if !found {
 		return nil, i
 	}
-	return r.sites[i], i
+	return &r.sites[i], i
 }

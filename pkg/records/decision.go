@@ -14,6 +14,8 @@ import (
 type decision struct {
 	*Plan
 	isOutline bool
+	// allAddressed says that every verdict has addresses, which an outline does not show.
+	allAddressed bool
 
 	planner *Planner
 	service endpoints.Snapshot
@@ -31,6 +33,7 @@ func (r *Reconciler) decide(snapshot endpoints.Snapshot, service endpoints.Servi
 	plan := r.options.Planner.plan(service, fleet, now)
 	d := &decision{planner: r.options.Planner, service: snapshot, fleet: fleet, at: now}
 	d.Plan, d.isOutline = r.outlines.of(plan)
+	d.allAddressed = !slices.ContainsFunc(plan.Verdicts, func(v Verdict) bool { return len(v.Addresses) == 0 })
 
 	var h maphash.Hash
 	h.SetSeed(r.outlines.seed)

@@ -56,11 +56,15 @@ func (r *Reconciler) noteFailover(key endpoints.Key, e *entry, before *decision,
 		return nil
 	}
 	var changes []Change
-	for _, old := range before.whole().Verdicts {
+	verdicts := before.Verdicts
+	if !before.allAddressed {
+		verdicts = before.whole().Verdicts
+	}
+	for _, old := range verdicts {
 		switch i := slices.IndexFunc(after.Verdicts, func(v Verdict) bool { return v.Cluster == old.Cluster }); {
 		case i < 0:
 			changes = append(changes, Change{old.Cluster, Removed})
-		case after.Verdicts[i].Reason != old.Reason && len(old.Addresses) > 0:
+		case after.Verdicts[i].Reason != old.Reason && (before.allAddressed || len(old.Addresses) > 0):
 			changes = append(changes, Change{old.Cluster, after.Verdicts[i].Reason})
 		}
 	}

@@ -54,6 +54,8 @@ type feed struct {
 	// opened says that this run has opened a watch, and throttledSince is the first 429 since the last.
 	opened         bool
 	throttledSince time.Time
+	// byPage says that the mirror gets each page of the present listing as it comes.
+	byPage bool
 }
 
 // run returns the first failure that concerns the whole cluster. If the server only refuses this
@@ -174,10 +176,24 @@ func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Ob
 	}
 	position := page.(metav1.ListInterface)
 	digests := &metainternal.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
-	return digests, meta.EachListItem(page, func(object runtime.Object) error {
-		digests.Items = append(digests.Items, &listItem{change: f.digest(object)})
+	if options.Continue == "" {
+		// The map hears of nothing until a required resource is listed, so it cannot see half of this.
+		f.byPage = f.resource.Required && f.namespace == "" && !f.tried.isReached() && f.session.mirror.IsEmpty(f.resource)
+	}
+	changes := make([]kind.Change, 0, meta.LenList(page))
+	err = meta.EachListItem(page, func(object runtime.Object) error {
+		changes = append(changes, f.digest(object))
 		return nil
 	})
+	f.session.options.Map.NoteProgress(len(changes))
+	if f.byPage {
+		f.session.mirror.Apply(changes...)
+		return digests, err
+	}
+	for _, change := range changes {
+		digests.Items = append(digests.Items, &listItem{change: change})
+	}
+	return digests, err
 }
 
 func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {

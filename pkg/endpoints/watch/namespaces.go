@@ -45,14 +45,11 @@ func (f *feed) awaitNeeds(ctx context.Context) bool {
 	if !f.needs.tried.wait(ctx) {
 		return false
 	}
-	select {
-	case <-f.needs.watching.reached:
-		return true
-	default:
+	if !f.needs.watching.isReached() {
 		f.report()
 		f.tried.reach()
-		return f.needs.watching.wait(ctx)
 	}
+	return f.needs.watching.wait(ctx)
 }
 
 func (f *feed) readsOwnNamespace() bool { return f.namespace != "" && f.resource.ClusterScoped }
@@ -76,6 +73,15 @@ type milestone struct {
 func newMilestone() milestone {
 	reached := make(chan struct{})
 	return milestone{reached, sync.OnceFunc(func() { close(reached) })}
+}
+
+func (m milestone) isReached() bool {
+	select {
+	case <-m.reached:
+		return true
+	default:
+		return false
+	}
 }
 
 // wait returns false if ctx ends first.

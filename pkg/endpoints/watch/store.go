@@ -44,6 +44,11 @@ func (s store) apply(change kind.Change) error {
 
 // Replace deletes what the listing lacks, which covers deletions that the watch missed.
 func (s store) Replace(items []any, _ string) error {
+	if s.byPage {
+		s.byPage = false
+		s.session.mirror.MarkListed(s.resource, s.namespace)
+		return nil
+	}
 	listing := make([]kind.Change, len(items))
 	for i, item := range items {
 		listing[i] = item.(*listItem).change

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"feddns.io/feddns/pkg/endpoints"
-	"feddns.io/feddns/pkg/endpoints/internal/intern"
 )
 
 // AssumeUnchanged fills an empty mirror with what the map has of the cluster, as from a checkpoint.
@@ -67,7 +66,7 @@ func assumedSlice(p *endpoints.Presence) *slice {
 		for _, address := range p.Idle {
 			list = append(list, endpoint{address: address})
 		}
-		pods.endpoints, pods.ports = packEndpoints(list), intern.ListOf(p.Ports)
+		pods.endpoints, pods.ports = packEndpoints(list), packPorts(p.Ports)
 	}
 	return pods
 }

@@ -1,15 +1,11 @@
 package kind
 
 import (
-	"net/netip"
 	"reflect"
 	"slices"
 	"time"
 
-	"k8s.io/utils/ptr"
-
 	"feddns.io/feddns/pkg/endpoints"
-	"feddns.io/feddns/pkg/endpoints/internal/intern"
 )
 
 // declared is a Service's presence before its endpoints are added. It lives beside the map's
@@ -17,24 +13,29 @@ import (
 type declared struct {
 	// createdAt is in Unix seconds, which is all that Kubernetes gives.
 	createdAt int64
-	ips       []netip.Addr
-	hostnames *[]string
-	ports     intern.List[endpoints.Port]
+	ips       endpointList
+	hostnames hostnameList
+	ports     portList
+	direct    bool
 	settings  *endpoints.Settings
 	// rest holds all other fields, and is nil if they are zero.
 	rest *endpoints.Presence
 }
 
 func declare(p endpoints.Presence) *declared {
-	d := &declared{createdAt: p.Created.Unix(), ips: p.Targets.IPs, ports: intern.ListOf(p.Ports), settings: p.Settings}
-	if p.Targets.Hostnames != nil {
-		d.hostnames = new(p.Targets.Hostnames)
+	ips := make([]endpoint, 0, 4)
+	for _, ip := range p.Targets.IPs {
+		ips = append(ips, endpoint{address: ip})
+	}
+	d := &declared{
+		createdAt: p.Created.Unix(), ips: packEndpoints(ips), hostnames: packHostnames(p.Targets.Hostnames),
+		ports: packPorts(p.Ports), direct: p.Direct, settings: p.Settings,
 	}
 	if p.Created.Nanosecond() == 0 {
 		p.Created = time.Time{}
 	}
-	p.Targets, p.Ports, p.Settings = endpoints.Targets{}, nil, nil
-	if !reflect.ValueOf(p).IsZero() {
+	p.Targets, p.Ports, p.Direct, p.Settings = endpoints.Targets{}, nil, false, nil
+	if !reflect.ValueOf(&p).Elem().IsZero() {
 		d.rest = new(p)
 	}
 	return d
@@ -51,7 +52,10 @@ func (d *declared) presence() (p endpoints.Presence) {
 	if d.rest != nil {
 		p = *d.rest
 	}
-	p.Created, p.Ports, p.Settings = d.created(), slices.Collect(d.ports.All()), d.settings
-	p.Targets = endpoints.Targets{IPs: d.ips, Hostnames: ptr.Deref(d.hostnames, nil)}
+	p.Created, p.Ports, p.Direct, p.Settings = d.created(), slices.Collect(d.ports.all), d.direct, d.settings
+	p.Targets.Hostnames = d.hostnames.unpack()
+	for e := range d.ips.all {
+		p.Targets.IPs = append(p.Targets.IPs, e.address)
+	}
 	return p
 }

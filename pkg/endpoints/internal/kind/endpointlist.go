@@ -34,7 +34,7 @@ const (
 )
 
 func packEndpoints(list []endpoint) endpointList {
-	packed := make([]byte, 0, ipv4Size*len(list))
+	packed := make([]byte, 0, 64)
 	for _, e := range list {
 		flags := byte(e.health)
 		if e.terminating {
@@ -43,7 +43,7 @@ func packEndpoints(list []endpoint) endpointList {
 		if e.address.Is6() {
 			flags |= ipv6Bit
 		}
-		packed = append(append(packed, flags), e.address.AsSlice()...)
+		packed, _ = e.address.AppendBinary(append(packed, flags))
 	}
 	return endpointList(packed)
 }

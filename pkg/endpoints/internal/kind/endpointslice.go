@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"feddns.io/feddns/pkg/endpoints"
-	"feddns.io/feddns/pkg/endpoints/internal/intern"
 	"feddns.io/feddns/pkg/endpoints/internal/target"
 )
 
@@ -30,8 +29,8 @@ func endpointSlices() *Resource {
 type slice struct {
 	service   string
 	endpoints endpointList
-	ports     intern.List[endpoints.Port] // in no order
-	assumed   *state                      // of a slice that stands in for those that cannot be read
+	ports     portList // in no order
+	assumed   *state   // of a slice that stands in for those that cannot be read
 }
 
 func digestSlice(object metav1.Object, _ string) Digest {
@@ -60,7 +59,7 @@ func digestSlice(object metav1.Object, _ string) Digest {
 
 func (s *slice) addPort(port endpoints.Port, valid bool) {
 	if valid {
-		s.ports = s.ports.With(port)
+		s.ports = s.ports.with(port)
 	}
 }
 
@@ -91,19 +90,26 @@ func validateSlice(object metav1.Object) error {
 }
 
 func (s *slice) addTo(x *index, key endpoints.Key) {
-	key.Name = s.service
-	delete(x.assumedSlices, key)
-	x.edit(key, func(e *entry) { e.slices = append(e.slices, s) })
+	owner := endpoints.Key{Namespace: key.Namespace, Name: s.service}
+	delete(x.assumedSlices, owner)
+	x.edit(owner, func(e *entry) { e.slices = append(e.slices, filedSlice{key.Name, s}) })
 }
 
 func (s *slice) removeFrom(x *index, key endpoints.Key) {
-	key.Name = s.service
-	x.edit(key, func(e *entry) { e.slices = slices.DeleteFunc(e.slices, func(other *slice) bool { return other == s }) })
+	x.edit(endpoints.Key{Namespace: key.Namespace, Name: s.service}, func(e *entry) {
+		e.slices = slices.DeleteFunc(e.slices, func(other filedSlice) bool { return other.name == key.Name })
+	})
+}
+
+// likelyOwner returns the Service that a slice's name was made from, if Kubernetes made it.
+func likelyOwner(key endpoints.Key) endpoints.Key {
+	key.Name = key.Name[:max(0, strings.LastIndexByte(key.Name, '-'))]
+	return key
 }
 
 // addresses offers only the healthiest endpoints. If they are not ready, neither is the service,
 // so they serve only when all is down.
-func addresses(owned []*slice, best endpoints.Health) (offered, idle []netip.Addr) {
+func addresses(owned []filedSlice, best endpoints.Health) (offered, idle []netip.Addr) {
 	for _, slice := range owned {
 		for e := range slice.endpoints.all {
 			if e.health == best {
@@ -122,10 +128,10 @@ func addresses(owned []*slice, best endpoints.Health) (offered, idle []netip.Add
 
 // endpointPorts returns the ports that the endpoints listen on, since no proxy maps the
 // Service's ports to them. Where slices differ, the lowest wins, whatever their order.
-func endpointPorts(declared []endpoints.Port, owned []*slice) []endpoints.Port {
+func endpointPorts(declared []endpoints.Port, owned []filedSlice) []endpoints.Port {
 	lowest := map[endpoints.Port]uint16{}
 	for _, slice := range owned {
-		for port := range slice.ports.All() {
+		for port := range slice.ports.all {
 			name := endpoints.Port{Name: port.Name, Protocol: port.Protocol}
 			if number, found := lowest[name]; !found || port.Number < number {
 				lowest[name] = port.Number

@@ -138,7 +138,7 @@ func (x *index) doorsBehind(status endpoints.Targets, ports []endpoints.Port) (a
 }
 
 func (x *index) isDown(key endpoints.Key) bool {
-	return x.stateOf(key).health != endpoints.Ready && !x.entries[key].service.door.alwaysUp
+	return x.stateOf(key).health != endpoints.Ready && !x.entries.get(key).service.door.alwaysUp
 }
 
 // touchDoor marks the hosts behind a door, which may be nil.

@@ -86,7 +86,7 @@ func (b *hostBuilder) backendsOf(c *claim) []endpoints.Backend {
 		case backend.NotPermitted:
 		case backend.Kind != "":
 			backend.Health = endpoints.Ready
-		case b.x.entries[backend.Key].service == nil:
+		case b.x.entries.get(backend.Key).service == nil:
 			backend.Missing = true
 		default:
 			state := b.x.stateOf(backend.Key)

@@ -12,7 +12,7 @@ import (
 // index files a cluster's digests by what they bear on, and notes what has changed. A kind that
 // needs a new way to look digests up adds it here.
 type index struct {
-	entries map[endpoints.Key]entry
+	entries entries
 	// subsets and assumedSlices count only for a Service that has no slice. A dump of a cluster holds
 	// both slices and Endpoints, and an edit to the one must not be outvoted by the other.
 	subsets, assumedSlices map[endpoints.Key]*slice
@@ -41,11 +41,13 @@ type index struct {
 	restated                       map[endpoints.Key]bool
 	changed                        map[endpoints.Key]bool
 	placesChanged, findingsChanged bool
+	// synced says that the map has had a first listing, before which no Service needs marking as changed.
+	synced bool
 }
 
 func newIndex() index {
 	return index{
-		entries: map[endpoints.Key]entry{}, subsets: map[endpoints.Key]*slice{}, pairings: map[endpoints.Key]pairing{},
+		entries: entries{stored: map[string]storedEntry{}}, subsets: map[endpoints.Key]*slice{}, pairings: map[endpoints.Key]pairing{},
 		facts: map[clusterFact]int{}, changed: map[endpoints.Key]bool{},
 		claimants: map[ref]*claimant{}, hosts: map[endpoints.Key][]*claim{},
 		byBackend: groups[endpoints.Key, *claim, bool]{}, byAddress: groups[address, *claim, bool]{},
@@ -56,26 +58,17 @@ func newIndex() index {
 	}
 }
 
-// entry is what one entry of the map is made from. Either part may be missing.
-type entry struct {
-	service *service
-	slices  []*slice
-}
-
 func (x *index) edit(key endpoints.Key, change func(*entry)) {
 	x.touch(key)
-	e := x.entries[key]
-	if change(&e); e.service == nil && len(e.slices) == 0 {
-		delete(x.entries, key)
-	} else {
-		x.entries[key] = e
-	}
+	e := x.entries.get(key)
+	change(&e)
+	x.entries.set(key, e)
 	x.touch(key)
 }
 
 // touch marks an entry as changed, for whatever follows it.
 func (x *index) touch(key endpoints.Key) {
-	if x.entries[key].published() {
+	if x.synced && x.entries.get(key).published() {
 		x.changed[key] = true
 	}
 	if _, followed := x.states[key]; followed {
@@ -95,30 +88,11 @@ func (x *index) markRead(kind string) {
 
 // snapshot returns an entry that later edits leave alone.
 func (x *index) snapshot(key endpoints.Key) entry {
-	e := x.entries[key]
+	e := x.entries.get(key)
 	if other := cmp.Or(x.subsets[key], x.assumedSlices[key]); other != nil && len(e.slices) == 0 {
-		return entry{e.service, []*slice{other}}
+		return entry{e.service, []filedSlice{{slice: other}}}
 	}
 	return entry{e.service, slices.Clone(e.slices)}
-}
-
-func (e entry) published() bool { return e.service != nil && e.service.published != nil }
-
-func (e entry) aliases() int {
-	if !e.published() || e.service.published.settings == nil {
-		return 0
-	}
-	return len(e.service.published.settings.Aliases)
-}
-
-// work estimates what it takes to tell the map of the entry, in units of one endpoint or alias.
-func (e entry) work(formerAliases int) int {
-	const ofAnyEntry = 10
-	work := ofAnyEntry + max(e.aliases(), formerAliases)
-	for _, s := range e.slices {
-		work += s.endpoints.size()
-	}
-	return work
 }
 
 // clusterFact is the digest of an object that bears on the cluster itself, and on no entry.
@@ -165,4 +139,34 @@ func (x *index) places() []endpoints.Place {
 	}
 	delete(places, endpoints.Place{})
 	return slices.SortedFunc(maps.Keys(places), endpoints.Place.Compare)
+}
+
+// find returns the digest of a Service, or of a slice that is named after its Service, or else nil.
+func (x *index) find(id ID) Digest {
+	switch id.Resource.Kind {
+	case serviceKind:
+		if s := x.entries.get(id.Key).service; s != nil {
+			return s
+		}
+	case sliceKind:
+		if s := x.entries.get(likelyOwner(id.Key)).slice(id.Key.Name); s != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+// findable returns the keys of a resource's objects that are in the entries.
+func (x *index) findable(resource *Resource) (keys []endpoints.Key) {
+	switch resource.Kind {
+	case serviceKind:
+		return x.entries.keys(hasServiceBit)
+	case sliceKind:
+		for _, owner := range x.entries.keys(0) {
+			for _, s := range x.entries.get(owner).slices {
+				keys = append(keys, endpoints.Key{Namespace: owner.Namespace, Name: s.name})
+			}
+		}
+	}
+	return keys
 }

@@ -1,12 +1,10 @@
 package kind
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
 	"feddns.io/feddns/pkg/endpoints"
 	"feddns.io/feddns/pkg/internal/wake"
@@ -21,10 +19,8 @@ type Mirror struct {
 	cluster string
 	target  *endpoints.Map
 	wake    wake.Signal
-	// Only a resource's own goroutine uses its map.
+	// digests lacks those that the index can find by itself. Only a resource's own goroutine uses its map.
 	digests map[*Resource]map[endpoints.Key]Digest
-	// indexed is the resource of Services, if the index's entries stand in for its map wherever they can.
-	indexed *Resource
 	// listed and complete say what Sync has told the map.
 	listed, complete bool
 	// assumed are the objects that AssumeUnchanged took from the map, and no file has shown since.
@@ -55,20 +51,15 @@ func NewMirror(cluster string, target *endpoints.Map, table []*Resource) *Mirror
 		m.digests[resource] = map[endpoints.Key]Digest{}
 		m.index.unread[resource.Kind] = true
 	}
-	if m.resource(exportKind) == nil {
-		m.indexed = m.resource(serviceKind)
-	}
 	return m
 }
 
 // held returns an object's digest or nil. The caller has the lock.
 func (m *Mirror) held(id ID) Digest {
-	if id.Resource == m.indexed {
-		if s := m.index.entries[id.Key].service; s != nil {
-			return s
-		}
+	if digest := m.digests[id.Resource][id.Key]; digest != nil {
+		return digest
 	}
-	return m.digests[id.Resource][id.Key]
+	return m.index.find(id)
 }
 
 // Changed has a value whenever Sync may have work to do.
@@ -102,7 +93,7 @@ func (m *Mirror) Apply(changes ...Change) {
 			continue
 		}
 		c.Digest.addTo(&m.index, c.Key)
-		if _, isService := c.Digest.(*service); !isService || c.Resource != m.indexed {
+		if m.index.find(c.ID) != c.Digest {
 			m.digests[c.Resource][c.Key] = c.Digest
 		}
 	}
@@ -126,6 +117,11 @@ func (m *Mirror) ReplaceIn(resource *Resource, namespace string, listing []Chang
 		}
 	}
 	m.Apply(listing...)
+	m.MarkListed(resource, namespace)
+}
+
+// MarkListed ends a listing that Apply has been given in parts.
+func (m *Mirror) MarkListed(resource *Resource, namespace string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.index.markListed(resource.Kind, namespace)
@@ -133,18 +129,14 @@ func (m *Mirror) ReplaceIn(resource *Resource, namespace string, listing []Chang
 }
 
 func (m *Mirror) keysOf(resource *Resource) []endpoints.Key {
-	keys := slices.Collect(maps.Keys(m.digests[resource]))
-	if resource == m.indexed {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		for key, e := range m.index.entries {
-			if e.service != nil {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	keys := slices.DeleteFunc(m.index.findable(resource), func(key endpoints.Key) bool { return m.digests[resource][key] != nil })
+	return slices.AppendSeq(keys, maps.Keys(m.digests[resource]))
 }
+
+// IsEmpty reports whether the mirror has no object of a resource, so that a listing has nothing to replace.
+func (m *Mirror) IsEmpty(resource *Resource) bool { return len(m.keysOf(resource)) == 0 }
 
 // AllListed reports whether Replace has been called for every resource.
 func (m *Mirror) AllListed() bool {
@@ -161,208 +153,4 @@ func (m *Mirror) Report(part string, findings ...problem.Problem) {
 		m.findings[part], m.index.findingsChanged = findings, true
 		m.wake.Raise()
 	}
-}
-
-// Disconnect makes the next Sync a whole listing, which makes the cluster live again.
-func (m *Mirror) Disconnect() { m.listed = false }
-
-// Sync tells the map what has changed, and reports whether there is more. Until it is called with
-// complete, the map takes the cluster to be partly unseen.
-func (m *Mirror) Sync(complete bool) (more bool) {
-	completed := complete && !m.complete
-	if completed {
-		m.complete = true
-		m.dropAssumptions()
-	}
-	whole := !m.listed || completed
-	m.listed = true
-
-	var places []endpoints.Place
-	var findings []problem.Problem
-	m.mu.Lock()
-	x := &m.index
-	if completed {
-		for kind := range x.unread {
-			x.markRead(kind)
-		}
-	}
-	x.resolveClaims()
-	placesChanged, findingsChanged := whole || x.placesChanged, whole || x.findingsChanged
-	if placesChanged {
-		places = x.places()
-	}
-	if findingsChanged {
-		findings = m.allFindings()
-	}
-	batch, nodesUnseen := m.takeEntries(whole), x.nodesUnseen
-	x.placesChanged, x.findingsChanged, more = false, false, len(x.changed) > 0
-	m.mu.Unlock()
-
-	// Whoever sees a partial listing must also see its cause.
-	if findingsChanged {
-		m.target.SetFindings(m.cluster, findings)
-	}
-	if whole {
-		m.list(batch, endpoints.Listing{Nodes: places, NodesUnseen: nodesUnseen})
-		return more
-	}
-	if placesChanged {
-		m.target.SetNodes(m.cluster, places)
-	}
-	// A free name goes to the first claim that the map hears of, which must be the oldest.
-	slices.SortFunc(batch, func(a, b keyedEntry) int {
-		return cmp.Or(a.created().Compare(b.created()), cmp.Compare(a.work, b.work), a.key.Compare(b.key))
-	})
-	for _, e := range batch {
-		m.target.SetPresence(m.cluster, e.key, e.presence())
-	}
-	if more {
-		m.wake.Raise()
-	}
-	return more
-}
-
-type keyedEntry struct {
-	key endpoints.Key
-	entry
-	// host is a host's presence. It follows from many objects, so it is made under the lock.
-	host   *endpoints.Presence
-	export *endpoints.Export
-	work   int
-}
-
-func (e keyedEntry) presence() *endpoints.Presence {
-	if e.key.IsHost() {
-		return e.host
-	}
-	p := e.entry.presence()
-	if p != nil {
-		p.Export = e.export
-	}
-	return p
-}
-
-func (e keyedEntry) created() time.Time {
-	switch {
-	case e.host != nil:
-		return e.host.Created
-	case e.published():
-		return e.service.published.created()
-	}
-	return time.Time{}
-}
-
-const (
-	// workPerTurn is how much of a turn's work one Sync takes, so that the others never wait for more.
-	workPerTurn = 5000
-	largeWork   = 500
-)
-
-// turn groups changes. A namespace's small ones pass its own large ones too.
-type turn struct {
-	namespace string
-	large     bool
-}
-
-// takeEntries returns all entries, or else one turn each of the changed ones.
-func (m *Mirror) takeEntries(all bool) (batch []keyedEntry) {
-	x := &m.index
-	builder := hostBuilder{x, m.cluster, map[*claim][]endpoints.Backend{}}
-	hostsTaken := map[string]bool{}
-	take := func(key endpoints.Key) {
-		if delete(x.changed, key); key.IsHost() {
-			batch, hostsTaken[key.Name] = append(batch, keyedEntry{key: key, host: builder.presence(key)}), true
-		} else {
-			batch = append(batch, m.takeService(key))
-		}
-	}
-	if all {
-		clear(x.changed)
-		clear(m.aliases)
-		batch = make([]keyedEntry, 0, len(x.entries)+len(x.hosts))
-		for key, e := range x.entries {
-			if e.published() {
-				take(key)
-			}
-		}
-		for key := range x.hosts {
-			take(key)
-		}
-	}
-	spent := map[turn]int{}
-	for key := range x.changed {
-		work := x.entries[key].work(m.aliases[key])
-		if t := (turn{key.Namespace, work > largeWork}); spent[t] < workPerTurn {
-			spent[t] += work
-			take(key)
-		}
-	}
-	// The claims of one host go together, so that the oldest can come first.
-	for key := range x.changed {
-		if hostsTaken[key.Name] {
-			take(key)
-		}
-	}
-	if len(x.changed) == 0 {
-		// A map never shrinks, and a listing makes this one large.
-		x.changed = map[endpoints.Key]bool{}
-	}
-	return batch
-}
-
-func (m *Mirror) takeService(key endpoints.Key) keyedEntry {
-	e := m.index.snapshot(key)
-	work := e.work(m.aliases[key])
-	if m.aliases[key] = e.aliases(); e.aliases() == 0 {
-		delete(m.aliases, key)
-	}
-	return keyedEntry{key: key, entry: e, export: m.index.exportOf(key), work: work}
-}
-
-func (m *Mirror) list(batch []keyedEntry, listing endpoints.Listing) {
-	// The mirror holds whatever may still exist, so here a partial listing deletes too.
-	if !m.complete {
-		listed := make(map[endpoints.Key]bool, len(batch))
-		for _, e := range batch {
-			listed[e.key] = e.host != nil || e.published()
-		}
-		for _, key := range m.target.KeysIn(m.cluster) {
-			if !listed[key] {
-				m.target.SetPresence(m.cluster, key, nil)
-			}
-		}
-	}
-	listing.Partial = !m.complete
-	// Nothing here keeps the presences, so each can go as soon as the map has packed it.
-	listing.Services = func(yield func(endpoints.Key, *endpoints.Presence) bool) {
-		for _, e := range batch {
-			if !yield(e.key, e.presence()) {
-				return
-			}
-		}
-	}
-	m.target.SetListing(m.cluster, listing)
-}
-
-func (m *Mirror) allFindings() (all []problem.Problem) {
-	for _, findings := range m.findings {
-		all = append(all, findings...)
-	}
-	byCode := map[problem.Code][]problem.Problem{}
-	for f := range m.index.facts {
-		if f.finding != (problem.Problem{}) {
-			byCode[f.finding.Code] = append(byCode[f.finding.Code], f.finding)
-		}
-	}
-	// A deleted Gateway gives thousands of routes the same problem, which would bury any other.
-	const mostOfOneCode = 100
-	for code, findings := range byCode {
-		slices.SortFunc(findings, problem.Compare)
-		all = append(all, findings[:min(len(findings), mostOfOneCode)]...)
-		if more := len(findings) - mostOfOneCode; more > 0 {
-			all = append(all, problem.New(code, "", "there are %d more problems of the kind %s: fix those listed to see them", more, code))
-		}
-	}
-	slices.SortFunc(all, problem.Compare)
-	return slices.Compact(all)
 }

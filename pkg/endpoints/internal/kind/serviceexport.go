@@ -177,8 +177,8 @@ func (x *index) exportOf(key endpoints.Key) *endpoints.Export {
 	if x.pairings[key].export == nil {
 		return nil
 	}
-	if x.assumedSlices[key] != nil && x.entries[key].published() {
-		if saved := x.entries[key].service.published.presence().Export; saved != nil {
+	if x.assumedSlices[key] != nil && x.entries.get(key).published() {
+		if saved := x.entries.get(key).service.published.presence().Export; saved != nil {
 			return saved
 		}
 	}

@@ -24,7 +24,7 @@ func (e entry) measure() state {
 
 // measureEndpoints counts each pod once. A pod may be in several slices of one address family, and
 // with dual stack is in both families, so the count is that of the family with more.
-func measureEndpoints(owned []*slice) state {
+func measureEndpoints(owned []filedSlice) state {
 	var best endpoints.Health
 	ready := map[netip.Addr]bool{}
 	for _, slice := range owned {
@@ -63,7 +63,7 @@ func (x *index) followServices() {
 	for key := range x.restated {
 		before := x.states[key]
 		delete(x.states, key)
-		svc := x.entries[key].service
+		svc := x.entries.get(key).service
 		if svc == nil {
 			continue
 		}
