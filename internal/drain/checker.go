@@ -120,7 +120,7 @@ func (c *Checker) servicesIn(cluster string) []endpoints.Service {
 	for _, service := range services {
 		held[service.Key] = true
 	}
-	for _, key := range c.Map.Keys() {
+	for _, key := range c.Map.KeysIn(cluster) {
 		if !held[key] {
 			service, _ := c.Map.Service(key)
 			services = append(services, service)

@@ -14,26 +14,30 @@ import (
 
 // pollInterval is how often the config file is read. Polling one small file sees every way of
 // replacing it, symbolic links and bind mounts included.
-const pollInterval = 250 * time.Millisecond
+const pollInterval = 100 * time.Millisecond
 
-// FollowConfig reloads the config file's cluster list until ctx ends. A version must read the
-// same twice in a row, so that one caught half written unregisters nobody. report gets the
-// outcome of each new version.
+// stillPolls is how often a version must be seen again, so that one caught half written unregisters nobody.
+const stillPolls = 2
+
+// FollowConfig reloads the config file's cluster list until ctx ends. report gets the outcome
+// of each new version.
 func (r *Roster) FollowConfig(ctx context.Context, report func(error)) {
 	if r.settings.File == "" {
 		return
 	}
 	var previous, handled []byte
 	var lastError string
+	still := 0
 	for tasks.Sleep(ctx, pollInterval) {
 		content, err := r.settings.ReadFile()
 		if err == nil && len(bytes.TrimSpace(content)) == 0 && r.hasEntries() {
 			err = errors.New(r.settings.File + " is empty: to remove every cluster, write clusters: []")
 		}
-		stable := bytes.Equal(content, previous)
-		previous = content
+		if still++; !bytes.Equal(content, previous) {
+			previous, still = content, 0
+		}
 		// A version that failed is tried again, since its context may have been added since.
-		if !stable || err == nil && lastError == "" && bytes.Equal(content, handled) {
+		if still == 0 || still%stillPolls != 0 || err == nil && lastError == "" && bytes.Equal(content, handled) {
 			continue
 		}
 		if err == nil {

@@ -2,6 +2,7 @@ package width_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -186,11 +187,35 @@ func (f *fleet) await(t *testing.T, i int, pause time.Duration) {
 	}
 }
 
+// awaitAll asks for many services at once, so that asking is a small part of the wait.
 func (f *fleet) awaitAll(t *testing.T, services []int) {
 	t.Helper()
-	for _, i := range services {
-		f.await(t, i, 5*time.Millisecond)
+	for some := range slices.Chunk(services, 32) {
+		for _, i := range f.wrongAmong(some) {
+			f.await(t, i, 5*time.Millisecond)
+		}
 	}
+}
+
+// wrongAmong returns the services that have a wrong answer, or none.
+func (f *fleet) wrongAmong(services []int) []int {
+	_ = f.conn.SetDeadline(time.Now().Add(5 * time.Second))
+	asked := map[string]int{}
+	for _, i := range services {
+		question := new(dns.Msg).SetQuestion(nameOf(service(i), ""), dns.TypeA)
+		asked[question.Question[0].Name] = i
+		_ = f.conn.WriteMsg(question)
+	}
+	for range services {
+		reply, err := f.conn.ReadMsg()
+		if err != nil {
+			break
+		}
+		if i, found := asked[reply.Question[0].Name]; found && reply.Rcode == dns.RcodeSuccess && slices.Equal(rig.Addresses(reply), f.want(i)) {
+			delete(asked, reply.Question[0].Name)
+		}
+	}
+	return slices.Collect(maps.Values(asked))
 }
 
 // awaitRestored waits until each service has an answer, and fails if that is not the right one.

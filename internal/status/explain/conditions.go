@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -69,22 +68,16 @@ func (s *Snapshot) recentFailovers(service records.ServiceStatus) int {
 // Affected returns the services for which each condition holds, the worst first. The order does not
 // change while their troubles stay the same.
 func (s *Snapshot) Affected() map[api.Condition][]endpoints.Key {
-	type ranked struct {
-		key        endpoints.Key
-		level      severity
-		conditions []api.Condition
-	}
-	var all []ranked
-	for _, service := range s.services() {
-		if conditions := s.conditions(service); len(conditions) > 0 {
-			all = append(all, ranked{service.Key, s.worst(service), conditions})
+	var bySeverity [untroubled + 1][]int
+	for i, g := range s.cohorts().of {
+		if len(g.conditions) > 0 {
+			bySeverity[g.worst] = append(bySeverity[g.worst], i)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.level, b.level) })
 	affected := map[api.Condition][]endpoints.Key{}
-	for _, r := range all {
-		for _, condition := range r.conditions {
-			affected[condition] = append(affected[condition], r.key)
+	for _, i := range slices.Concat(bySeverity[:]...) {
+		for _, condition := range s.cohorts().of[i].conditions {
+			affected[condition] = append(affected[condition], s.services()[i].Key)
 		}
 	}
 	return affected
@@ -93,9 +86,9 @@ func (s *Snapshot) Affected() map[api.Condition][]endpoints.Key {
 // HostsByState counts the hosts that some cluster has.
 func (s *Snapshot) HostsByState() map[records.State]int {
 	counts := map[records.State]int{records.Healthy: 0, records.Degraded: 0, records.AllDown: 0, records.Unpublished: 0}
-	for _, service := range s.services() {
-		if service.Key.IsHost() && len(service.Plan.Verdicts) > 0 {
-			counts[service.Plan.State]++
+	for _, g := range s.cohorts().all {
+		if g.Key.IsHost() && len(g.Plan.Verdicts) > 0 {
+			counts[g.Plan.State] += g.size
 		}
 	}
 	return counts

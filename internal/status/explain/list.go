@@ -32,9 +32,10 @@ type hit struct {
 func (s *Snapshot) Services(query Query) api.ServiceList {
 	terms := each(query.Words, newTerm)
 	var bySeverity [untroubled + 1][]hit
-	services := s.services()
+	services, cohortOf := s.services(), s.cohorts().of
+	matched := 0
 	for i, service := range services {
-		level := s.worst(service)
+		level := cohortOf[i].worst
 		if query.TroubleOnly && level == untroubled || query.State != "" && stateOf(service) != query.State ||
 			query.Kind != "" && service.Key.IsHost() != (query.Kind == api.KindHost) || query.Condition != "" && !s.is(service, query.Condition) ||
 			query.Cluster != "" && !runsIn(service, query.Cluster) {
@@ -43,14 +44,18 @@ func (s *Snapshot) Services(query Query) api.ServiceList {
 		if !query.TroubleFirst {
 			level = 0
 		}
-		if match, ok := s.searchAll(service, terms); ok {
+		match, ok := s.searchAll(service, terms)
+		if !ok {
+			continue
+		}
+		if matched++; len(bySeverity[level])-query.Offset < query.Limit {
 			bySeverity[level] = append(bySeverity[level], hit{&services[i], match})
 		}
 	}
 	hits := slices.Concat(bySeverity[:]...)
 	page := hits[min(query.Offset, len(hits)):]
 	return api.ServiceList{
-		Now: stamp(s.now), Matched: len(hits),
+		Now: stamp(s.now), Matched: matched,
 		Services: each(page[:min(query.Limit, len(page))], func(h hit) api.Service {
 			service := s.service(*h.service)
 			service.Match = h.match

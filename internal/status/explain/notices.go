@@ -31,11 +31,11 @@ func (s *Snapshot) statusNotices(status api.Status) []string {
 	}
 	notices = append(notices, s.drainNotices()...)
 	braked, unclaimed := 0, 0
-	for _, service := range s.services() {
-		if nameHeld(service.Plan) {
-			unclaimed++
-		} else if !service.HeldUntil.IsZero() {
-			braked++
+	for _, g := range s.cohorts().all {
+		if nameHeld(g.Plan) {
+			unclaimed += g.size
+		} else if !g.HeldUntil.IsZero() {
+			braked += g.size
 		}
 	}
 	if braked > 0 {

@@ -57,18 +57,24 @@ type Snapshot struct {
 	completeness dnsprovider.Completeness
 	// services are in outline, and are read when they are first needed.
 	services func() []records.ServiceStatus
+	cohorts  func() cohorts
 	// pastPlaces are the places that had names at the time that a request asks about.
 	pastPlaces []endpoints.Place
 }
 
 // Snapshot reads the present state.
 func (source Source) Snapshot() *Snapshot {
-	return &Snapshot{
+	s := &Snapshot{
 		Source: source, completeness: source.Reconciler.Completeness(),
 		fleet: source.Map.Fleet(), summary: source.Reconciler.Summary(), now: time.Now(),
 		services: sync.OnceValue(source.Reconciler.Outlines),
 	}
+	s.cohorts = sync.OnceValue(s.sortIntoCohorts)
+	return s
 }
+
+// Summary returns the reconciler's counts.
+func (s *Snapshot) Summary() records.Summary { return s.summary }
 
 func (s *Snapshot) Status() api.Status {
 	status := api.Status{
@@ -86,8 +92,7 @@ func (s *Snapshot) Clusters() api.ClusterList {
 }
 
 func (s *Snapshot) count() api.Counts {
-	services := s.services()
-	counts := api.Counts{Total: len(services), Conditions: map[api.Condition]int{}}
+	counts := api.Counts{Total: len(s.services()), Conditions: map[api.Condition]int{}}
 	for _, condition := range api.Conditions() {
 		counts.Conditions[condition] = 0
 	}
@@ -95,19 +100,19 @@ func (s *Snapshot) count() api.Counts {
 		api.ServiceHealthy: &counts.Healthy, api.ServiceDegraded: &counts.Degraded, api.ServiceAllDown: &counts.AllDown,
 		api.ServiceUnpublished: &counts.Unpublished, api.ServiceDeleted: &counts.Deleted,
 	}
-	for _, service := range services {
-		*byState[stateOf(service)]++
-		if s.worst(service) != untroubled {
-			counts.InTrouble++
+	for _, g := range s.cohorts().all {
+		*byState[stateOf(g.ServiceStatus)] += g.size
+		if g.worst != untroubled {
+			counts.InTrouble += g.size
 		}
-		if !service.HeldUntil.IsZero() {
-			counts.HeldDeletions++
+		if !g.HeldUntil.IsZero() {
+			counts.HeldDeletions += g.size
 		}
-		if service.Key.IsHost() {
-			counts.Hosts++
+		if g.Key.IsHost() {
+			counts.Hosts += g.size
 		}
-		for _, condition := range s.conditions(service) {
-			counts.Conditions[condition]++
+		for _, condition := range g.conditions {
+			counts.Conditions[condition] += g.size
 		}
 	}
 	return counts
@@ -116,18 +121,18 @@ func (s *Snapshot) count() api.Counts {
 func (s *Snapshot) clusters() []api.Cluster {
 	has, serves, weak, shares := map[string]int{}, map[string]int{}, map[string]int{}, map[string]float64{}
 	answering := 0
-	for _, service := range s.services() {
-		if service.Plan.State != records.Unpublished && len(service.Plan.Withheld) == 0 {
-			answering++
+	for _, g := range s.cohorts().all {
+		if g.Plan.State != records.Unpublished && len(g.Plan.Withheld) == 0 {
+			answering += g.size
 		}
-		for _, v := range service.Plan.Verdicts {
-			has[v.Cluster]++
+		for _, v := range g.Plan.Verdicts {
+			has[v.Cluster] += g.size
 			if v.Serving {
-				serves[v.Cluster]++
-				shares[v.Cluster] += v.Share
+				serves[v.Cluster] += g.size
+				shares[v.Cluster] += v.Share * float64(g.size)
 			}
 			if v.Reason == records.Weak {
-				weak[v.Cluster]++
+				weak[v.Cluster] += g.size
 			}
 		}
 	}

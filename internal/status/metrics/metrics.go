@@ -38,7 +38,7 @@ func (c Collector) Collect(out chan<- prometheus.Metric) {
 	for code, n := range snapshot.CountProblems() {
 		g.set("problems", "Problems of clusters, services and providers, by code.", float64(n), "code", string(code))
 	}
-	g.summary(c.Reconciler.Summary())
+	g.summary(snapshot.Summary())
 }
 
 type gauges struct{ out chan<- prometheus.Metric }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -166,34 +165,27 @@ func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Ob
 	defer cancel()
 	// Any version but the newest could come from a lagging API server, and undo a failover.
 	options.ResourceVersion = ""
-	page := f.resource.List.DeepCopyObject()
-	err := f.request(options).Do(ctx).Into(page)
+	read, err := f.readPage(f.request(options).Do(ctx))
 	if f.readsOwnNamespace() && apierrors.IsForbidden(err) {
-		page, err = f.getOwnNamespace(ctx)
+		read, err = f.getOwnNamespace(ctx)
 	}
 	if err != nil {
 		return nil, f.judge(ctx, "list", err)
 	}
-	position := page.(metav1.ListInterface)
-	digests := &metainternal.List{ListMeta: metav1.ListMeta{ResourceVersion: position.GetResourceVersion(), Continue: position.GetContinue()}}
+	digests := &metainternal.List{ListMeta: read.ListMeta}
 	if options.Continue == "" {
 		// The map hears of nothing until a required resource is listed, so it cannot see half of this.
 		f.byPage = f.resource.Required && f.namespace == "" && !f.tried.isReached() && f.session.mirror.IsEmpty(f.resource)
 	}
-	changes := make([]kind.Change, 0, meta.LenList(page))
-	err = meta.EachListItem(page, func(object runtime.Object) error {
-		changes = append(changes, f.digest(object))
-		return nil
-	})
-	f.session.options.Map.NoteProgress(len(changes))
+	f.session.options.Map.NoteProgress(len(read.changes))
 	if f.byPage {
-		f.session.mirror.Apply(changes...)
-		return digests, err
+		f.session.mirror.Apply(read.changes...)
+		return digests, nil
 	}
-	for _, change := range changes {
+	for _, change := range read.changes {
 		digests.Items = append(digests.Items, &listItem{change: change})
 	}
-	return digests, err
+	return digests, nil
 }
 
 func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {

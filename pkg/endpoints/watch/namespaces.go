@@ -55,13 +55,16 @@ func (f *feed) awaitNeeds(ctx context.Context) bool {
 func (f *feed) readsOwnNamespace() bool { return f.namespace != "" && f.resource.ClusterScoped }
 
 // getOwnNamespace stands in for a listing, which no Role can grant.
-func (f *feed) getOwnNamespace(ctx context.Context) (runtime.Object, error) {
+func (f *feed) getOwnNamespace(ctx context.Context) (page, error) {
 	body, err := f.session.get("/api/v1/namespaces", f.namespace).SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx).Raw()
 	if err != nil {
-		return nil, err
+		return page{}, err
 	}
-	page := &metav1.PartialObjectMetadataList{Items: make([]metav1.PartialObjectMetadata, 1)}
-	return page, json.Unmarshal(body, &page.Items[0])
+	list := &metav1.PartialObjectMetadataList{Items: make([]metav1.PartialObjectMetadata, 1)}
+	if err := json.Unmarshal(body, &list.Items[0]); err != nil {
+		return page{}, err
+	}
+	return f.pageOf(list)
 }
 
 // milestone is something that happens once, and that others wait for.
