@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
+	"golang.org/x/sys/unix"
 
 	"feddns.io/feddns/test/rig"
 )
@@ -54,15 +56,43 @@ func (c *churner) during(t *testing.T, measure func()) (last rig.Service) {
 	return
 }
 
-// moveTo puts all of this process's threads on those cores.
-func moveTo(t *testing.T, cores ...string) {
+// giveWayToDnsperf puts this process on dnsperf's core, where its other threads run only while that is idle.
+// Else the API servers and their garbage collector would count as feddns's latency. This cannot be undone.
+func giveWayToDnsperf(t *testing.T) {
 	t.Helper()
-	if out, err := exec.Command("taskset", "-acp", strings.Join(cores, ","), strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
+	runtime.LockOSThread() // dnsperf takes its priority from this thread.
+	debug.SetGCPercent(-1)
+	if out, err := exec.Command("taskset", "-acp", allowedCores(t)[1], strconv.Itoa(os.Getpid())).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
+	}
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		if id, _ := strconv.Atoi(thread.Name()); id != unix.Gettid() {
+			if err := unix.SchedSetAttr(id, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0); err != nil {
+				t.Fatal(err)
+			}
+		}
 	}
 }
 
+// ranInOwnProcess runs the test again in a process of its own, unless this is that process.
+func ranInOwnProcess(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv("BENCH_OWN_PROCESS") != "" {
+		return false
+	}
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "BENCH_OWN_PROCESS=1", "RIG_BINARY="+rig.Binary(t)), t.Output(), t.Output()
+	if err := cmd.Run(); err != nil {
+		t.Error(err)
+	}
+	return true
+}
+
 func TestBenchQueriesDuringChanges(t *testing.T) {
+	if ranInOwnProcess(t) {
+		return
+	}
 	var churn churner
 	var contexts []rig.Context
 	config := "clusters:\n"
@@ -81,10 +111,7 @@ func TestBenchQueriesDuringChanges(t *testing.T) {
 		"--config", rig.WriteFile(t, filepath.Join(t.TempDir(), "feddns.yaml"), config)})
 	steady := load{queries: fleet{services: churn.services}.mixedQueries(t), rate: 10_000}
 
-	// The API servers share dnsperf's core, where their garbage collector would count as feddns's latency.
-	moveTo(t, allowedCores(t)[1])
-	defer moveTo(t, allowedCores(t)...)
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	giveWayToDnsperf(t)
 
 	count, length := rounds()
 	var resting, changing []outcome
@@ -101,6 +128,7 @@ func TestBenchQueriesDuringChanges(t *testing.T) {
 	atRest, during := summarize(resting), summarize(changing)
 	t.Logf("Medians, over %d changes:\nchanging %v\nat rest  %v", churn.changes, during, atRest)
 	report(t, "p99 while 1,000 services change each second, over p99 at rest", during.p99/atRest.p99, 3)
+	report(t, "1,000 changes a second, over those made", 1000*2*length.Seconds()*float64(count)/float64(churn.changes), 1)
 	report(t, "Queries lost meanwhile", during.lost, 0)
 	report(t, "Seconds until the last change shows", slices.Max(behind).Seconds(), 1)
 }

@@ -45,9 +45,7 @@ type batch struct {
 	slots    [batchSize]slot
 	// current is the slot that is being answered.
 	current int
-	// received counts the queries in the reader's window.
-	received int
-	backlog  backlog
+	backlog backlog
 }
 
 func newBatch(r *wire.Responder, c *metrics.Counters, wildcard bool) *batch {
@@ -79,7 +77,7 @@ func (b *batch) resetLengths(i int) {
 
 // step serves one batch, and says whether more may be waiting. The flags are recvmmsg's. The calls are
 // raw, so that the scheduler leaves the processor with the caller even if one waits.
-func (b *batch) step(fd, flags uintptr) (more bool) {
+func (b *batch) step(fd, flags uintptr) (received int, more bool) {
 	if !b.backlog.isEmpty() {
 		flags = unix.MSG_DONTWAIT
 	}
@@ -87,15 +85,14 @@ func (b *batch) step(fd, flags uintptr) (more bool) {
 	// A short batch has emptied the socket, and the poller hears of whatever has come since.
 	more = errno != unix.EAGAIN
 	if errno == 0 {
-		b.received += int(n)
-		b.answer(fd, int(n))
-		more = n == batchSize
+		received, more = int(n), n == batchSize
+		b.answer(fd, received)
 	}
 	if b.backlog.isEmpty() {
-		return more
+		return received, more
 	}
 	b.resume(fd, more)
-	return more || !b.backlog.isEmpty()
+	return received, more || !b.backlog.isEmpty()
 }
 
 // answer replies to the queries in the first n slots.

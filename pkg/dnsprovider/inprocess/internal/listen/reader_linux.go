@@ -2,6 +2,8 @@ package listen
 
 import (
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,42 +28,76 @@ const (
 type reader struct {
 	*udpSocket
 	*batch
+	helpers helpers
+	// received counts the queries since windowStart.
+	received    atomic.Int64
 	windowStart time.Time
 	busy        bool
 }
 
 func (u *udpSocket) serve(responder *wire.Responder, c *metrics.Counters) {
 	r := &reader{udpSocket: u, batch: newBatch(responder, c, u.wildcard)}
+	r.helpers.batches = sync.OnceValue(func() (batches []*batch) {
+		for range u.holders - 1 {
+			batches = append(batches, newBatch(responder, c, u.wildcard))
+		}
+		return batches
+	})
+	defer r.helpers.running.Wait()
 	bell, _ := u.bell.SyscallConn()
 	poll := r.poll
 	for bell.Read(poll) == nil {
 	}
 	// Queries may still be waiting.
-	for i := 0; i < lastBatches && r.step(uintptr(u.fd), unix.MSG_DONTWAIT); i++ {
+	for i := 0; i < lastBatches && r.read(r.batch, unix.MSG_DONTWAIT); i++ {
 	}
+}
+
+// read serves one batch, and says whether more may be waiting.
+func (r *reader) read(b *batch, flags uintptr) bool {
+	received, more := b.step(uintptr(r.fd), flags)
+	r.received.Add(int64(received))
+	return more
 }
 
 // poll says whether to call it again without waiting for the bell.
 func (r *reader) poll(bell uintptr) bool {
-	more := r.step(uintptr(r.fd), unix.MSG_DONTWAIT)
+	more := r.read(r.batch, unix.MSG_DONTWAIT)
 	switch {
-	case r.mayHold && r.isBusy() && r.setBell(bell, unix.EPOLL_CTL_DEL) == nil:
-		// The reader can leave only once the bell works again.
-		for !r.stopped.Load() && (r.isBusy() || r.setBell(bell, unix.EPOLL_CTL_ADD) != nil) {
-			r.step(uintptr(r.fd), unix.MSG_WAITFORONE)
-		}
+	case r.holders > 0 && r.isBusy() && r.setBell(bell, unix.EPOLL_CTL_DEL) == nil:
+		r.hold(bell)
 		return true
-	case !r.mayHold && !r.backlog.isEmpty():
+	case r.holders == 0 && !r.backlog.isEmpty():
 		// A flood of names to sign must not keep the processor from the work of a failover.
 		runtime.Gosched()
 	}
 	return more
 }
 
+func (r *reader) hold(bell uintptr) {
+	defer r.helpers.stop()
+	help := r.help
+	// The reader can leave only once the bell works again.
+	for !r.stopped.Load() && (r.isBusy() || r.setBell(bell, unix.EPOLL_CTL_ADD) != nil) {
+		r.helpers.follow(r.Now, help)
+		r.read(r.batch, unix.MSG_WAITFORONE)
+	}
+}
+
+func (r *reader) help(b *batch) {
+	for r.helpers.wanted.Load() {
+		r.read(b, unix.MSG_WAITFORONE)
+	}
+	for !b.backlog.isEmpty() {
+		b.resume(uintptr(r.fd), false)
+	}
+}
+
 func (r *reader) isBusy() bool {
 	recent := time.Since(r.windowStart) < busyWindow
-	if r.received >= busyQueries {
-		r.busy, r.windowStart, r.received = recent, time.Now(), 0
+	if r.received.Load() >= busyQueries {
+		r.busy, r.windowStart = recent, time.Now()
+		r.received.Store(0)
 	}
 	return r.busy && recent
 }

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// mostHolders is where more threads stop shortening the wait for a busy core.
+const mostHolders = 6
+
 // udpSocket is one of a group that shares a port, one for each core.
 type udpSocket struct {
 	// fd blocks, and Go's poller does not know it, so that a packet wakes one thread only.
@@ -22,8 +25,8 @@ type udpSocket struct {
 	bell *os.File
 	// wildcard says that each packet comes with the address that it was sent to.
 	wildcard bool
-	// mayHold says that Go has a processor to spare for this socket's reader.
-	mayHold bool
+	// holders is how many of Go's processors there are to spare for this socket.
+	holders int
 	stopped atomic.Bool
 }
 
@@ -35,7 +38,7 @@ func listenUDP(addr netip.AddrPort) ([]*udpSocket, error) {
 		if err != nil {
 			return group, err
 		}
-		socket.mayHold = runtime.GOMAXPROCS(0) >= 2*cores
+		socket.holders = min(runtime.GOMAXPROCS(0)*3/4/cores, mostHolders)
 		group = append(group, socket)
 	}
 	return group, nil
