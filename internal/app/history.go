@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"feddns.io/feddns/internal/state/history"
+	"feddns.io/feddns/pkg/endpoints"
 	"feddns.io/feddns/pkg/records"
 )
 
@@ -15,6 +16,7 @@ func (a *app) openHistory(checkpoint string) records.Recorder {
 	a.history = history.New(history.Options{
 		Dir: a.settings.StateDir, Retention: a.settings.HistoryRetention, MaxSize: a.settings.HistoryMaxSize,
 		Checkpoint: checkpoint, Map: a.facts, Planner: a.planner, Registerer: a.registry, Logger: a.log,
+		NoteAgain: func(key endpoints.Key) { a.reconciler.RecordAgain(key) },
 	})
 	if a.history == nil {
 		return nil

@@ -20,7 +20,7 @@ type Listing struct {
 }
 
 // largeListingSize is how many services make a listing wait for other large ones.
-const largeListingSize = 1000
+const largeListingSize = 250
 
 type listedService struct {
 	key      Key

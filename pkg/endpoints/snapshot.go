@@ -31,13 +31,30 @@ func (s Snapshot) Aliases() []Alias { return s.record.aliases }
 func (s Snapshot) Empty() bool { return len(s.record.sites) == 0 }
 
 // Service unpacks the snapshot.
-func (s Snapshot) Service() Service {
+func (s Snapshot) Service() Service { return new(Unpacker).Unpack(s) }
+
+// Unpacker unpacks one snapshot after another into the same memory. The zero value is ready for use.
+type Unpacker struct {
+	buffers []siteBuffer
+	sites   []*Site
+}
+
+// Unpack is Snapshot.Service, but the sites last only until its next call.
+func (u *Unpacker) Unpack(s Snapshot) Service {
 	r := s.record
-	service := Service{Key: *r.key, Aliases: r.aliases, Changed: r.changed, Sites: slices.Grow([]*Site(nil), len(r.sites))}
-	for _, site := range r.sites {
-		service.Sites = append(service.Sites, site.unpack(nil))
+	if len(u.sites) < len(r.sites) {
+		u.buffers, u.sites = nil, make([]*Site, len(r.sites))
 	}
-	return service
+	for i := range r.sites {
+		if u.sites[i] = r.sites[i].whole(); u.sites[i] != nil {
+			continue
+		}
+		if u.buffers == nil {
+			u.buffers = make([]siteBuffer, len(u.sites))
+		}
+		u.sites[i] = r.sites[i].unpack(&u.buffers[i])
+	}
+	return Service{Key: *r.key, Aliases: r.aliases, Changed: r.changed, Sites: slices.Clip(u.sites[:len(r.sites)])}
 }
 
 // Snapshot is Service, without the work of unpacking.

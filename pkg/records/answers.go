@@ -1,7 +1,6 @@
 package records
 
 import (
-	"net/netip"
 	"slices"
 	"time"
 
@@ -32,6 +31,15 @@ func (r *Reconciler) recordPlan(before, after *decision, found bool) {
 	}
 	if before == nil || before.digest != after.digest || !slices.EqualFunc(before.Verdicts, after.Verdicts, alike) {
 		r.options.Recorder.Planned(after.service, after.withLocalNames, after.at, found || r.completeness == dnsprovider.Starting)
+	}
+}
+
+// RecordAgain tells the Recorder once more of what providers have of a service, as of now.
+func (r *Reconciler) RecordAgain(key endpoints.Key) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e := r.entries[key]; e != nil && e.sent != nil && r.options.Recorder != nil {
+		r.options.Recorder.Planned(e.sent.service, e.sent.withLocalNames, time.Now(), false)
 	}
 }
 
@@ -67,41 +75,4 @@ func justListed(service endpoints.Service, fleet *endpoints.Fleet) bool {
 		c := fleet.Cluster(site.Cluster)
 		return c != nil && (c.Contact == endpoints.Unseen && !c.Known || c.Contact == endpoints.Live && !service.Changed.After(c.Since))
 	})
-}
-
-// logAnswer writes the one line for a changed answer.
-func (r *Reconciler) logAnswer(key endpoints.Key, plan *Plan, failover *Failover) {
-	line := []any{"service", key.String(), "name", r.options.Planner.GlobalName(key), "addresses", globalAddresses(plan.Sets)}
-	if plan.Routing == endpoints.RoutingWeighted {
-		shares := map[string]float64{}
-		for _, v := range plan.Verdicts {
-			shares[v.Cluster] = float64(int(v.Share*1000+0.5)) / 1000
-		}
-		line = append(line, "shares", shares)
-	}
-	switch {
-	case failover == nil:
-		r.log.Info("answer changed", append(line, "serving", plan.Serving(), "state", plan.State)...)
-	case failover.AllDown:
-		r.log.Warn("no cluster is eligible", append(line, "serving", failover.To, "cause", failover.Cause)...)
-	default:
-		r.log.Info("failover", append(line, "from", failover.From, "to", failover.To, "cause", failover.Cause)...)
-	}
-}
-
-// globalAddresses returns what a query for the global name can get.
-func globalAddresses(sets []dnsprovider.RecordSet) []netip.Addr {
-	var addresses []netip.Addr
-	for _, set := range sets {
-		switch {
-		case set.Level != dnsprovider.LevelGlobal:
-		case set.Routing != nil && set.Routing.Policy == dnsprovider.Weighted:
-			for _, choice := range set.Routing.Choices {
-				addresses = append(addresses, choice.Addresses...)
-			}
-		default:
-			addresses = append(addresses, set.Addresses...)
-		}
-	}
-	return sorted(addresses)
 }

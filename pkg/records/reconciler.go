@@ -147,7 +147,7 @@ func (r *Reconciler) ensureDnsRecords(key endpoints.Key) {
 	if !mayPlan(fleet) {
 		return
 	}
-	service, now := snapshot.Service(), time.Now()
+	service, now := r.unpacker.Unpack(snapshot), time.Now()
 	plan, whole := r.decide(snapshot, service, r.follow(fleet), now)
 	if delete(r.longNamed, key); plan.followsPlaces {
 		r.longNamed[key] = true
@@ -200,7 +200,7 @@ func (r *Reconciler) ensureDnsRecords(key endpoints.Key) {
 	}
 	r.logProblems(key, before, plan)
 	if changed || failover != nil {
-		r.logAnswer(key, whole, failover)
+		r.logAnswer(plan, whole, failover)
 	}
 	r.notify(key)
 }

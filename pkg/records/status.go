@@ -122,9 +122,10 @@ func (r *Reconciler) Service(key endpoints.Key) (ServiceStatus, bool) {
 
 // Services returns the status of every service, sorted by key.
 func (r *Reconciler) Services() []ServiceStatus {
-	all := r.Outlines()
-	for i := range all {
-		all[i] = all[i].Whole()
+	outlines := r.Outlines()
+	all := make([]ServiceStatus, len(outlines))
+	for i, outline := range outlines {
+		all[i] = outline.Whole()
 		all[i].Deliveries = slices.Clone(all[i].Deliveries)
 	}
 	return all
@@ -132,15 +133,17 @@ func (r *Reconciler) Services() []ServiceStatus {
 
 // Outlines is Services for a large fleet. Statuses share memory, and their plans may lack Ineligible,
 // and each verdict's Addresses, Endpoints and, unless it is Drained, Since.
-func (r *Reconciler) Outlines() []ServiceStatus {
+func (r *Reconciler) Outlines() []*ServiceStatus {
 	entries := r.inOrder()
-	all := make([]ServiceStatus, 0, len(entries))
+	all := make([]*ServiceStatus, 0, len(entries))
 	var last []Delivery
 	for step := range slices.Chunk(entries, walkStep) {
+		// One block for all would not fit into the heap's gaps.
+		block := make([]ServiceStatus, len(step))
 		r.mu.Lock()
-		for _, e := range step {
-			all = append(all, r.status(e.plan.service.Key(), e, last))
-			last = all[len(all)-1].Deliveries
+		for i, e := range step {
+			block[i] = r.status(e.plan.service.Key(), e, last)
+			all, last = append(all, &block[i]), block[i].Deliveries
 		}
 		r.mu.Unlock()
 		runtime.Gosched()

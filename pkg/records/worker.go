@@ -25,6 +25,8 @@ type worker struct {
 	topologies int
 	longNamed  map[endpoints.Key]bool
 	outlines   outlines
+	unpacker   endpoints.Unpacker
+	unlogged   logQueue
 }
 
 func newWorker() worker {
@@ -49,6 +51,7 @@ type barrier struct {
 // Run plans dirty services until ctx ends. Planning does no I/O, so one worker is enough, and
 // it keeps each service's revisions in order.
 func (r *Reconciler) Run(ctx context.Context) {
+	defer r.unlogged.writeAll(r.log)
 	for ctx.Err() == nil {
 		r.raiseBarriers()
 		busy := false
@@ -63,7 +66,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 		}
 		busy = r.sweepOne() || busy
 		r.lowerBarriers()
-		if !busy {
+		if !r.unlogged.writeDue(r.log, busy) && !busy {
 			select {
 			case <-ctx.Done():
 			case <-r.queue.wake:

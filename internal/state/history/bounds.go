@@ -88,7 +88,7 @@ func (s *Store) evict() error {
 // spare returns how much of a service's history can go without its present answer.
 func (s *Store) spare(h *series) int64 {
 	// After a restart, a service that has not been noted yet may still exist.
-	if h.exists || h.latest == nil && !h.reaped {
+	if h.exists || !h.isNoted() && !h.reaped {
 		return max(0, h.size-max(blockSize, h.least))
 	}
 	return h.size

@@ -112,9 +112,9 @@ func (s *Store) read(h *series, seg *segment, since time.Time) (c contents, err 
 	c.answers = append(c.answers, gap)
 	c.text, c.members = encode(c.answers), 1
 	if seg == h.last() {
-		h.tail = nil
-		s.damaged[h] = true
-		s.queue.wake.Raise()
+		if h.tail = nil; h.isNoted() {
+			s.NoteAgain(h.key)
+		}
 	}
 	if err := s.checkRoom(); err != nil {
 		return c, err

@@ -40,6 +40,8 @@ type Options struct {
 	MaxSize   int64
 	// Checkpoint is the file for whose next versions the disk must keep room.
 	Checkpoint string
+	// NoteAgain asks for a service's present answer, which was lost with a file.
+	NoteAgain  func(endpoints.Key)
 	Map        *endpoints.Map
 	Planner    *records.Planner
 	Registerer prometheus.Registerer
@@ -62,9 +64,7 @@ type Store struct {
 	text   []byte
 	series map[string]*series
 	// writing are the notes that have left the queue, and are not written yet.
-	writing map[endpoints.Key][]note
-	// damaged are the services whose present answer was lost with a file.
-	damaged  map[*series]bool
+	writing  map[endpoints.Key][]note
 	size     int64
 	claims   claims
 	places   places
@@ -86,7 +86,7 @@ func New(options Options) *Store {
 	s := &Store{
 		Options: options, dir: filepath.Join(options.Dir, "history", formatDir), started: time.Now().UTC(),
 		queue:   queue{notes: map[endpoints.Key][]note{}, wake: tasks.NewSignal()},
-		queries: make(chan func()), space: diskSpace, series: map[string]*series{}, damaged: map[*series]bool{},
+		queries: make(chan func()), space: diskSpace, series: map[string]*series{},
 		saved: writes.WithLabelValues("ok"), failed: writes.WithLabelValues("failed"),
 	}
 	s.expired = s.started

@@ -206,6 +206,7 @@ func TestDamageCostsOneNameWhatFollowsIt(t *testing.T) {
 					s.note(other, time.Now(), n)
 					s.save(false, false)
 				}
+				s.NoteAgain = func(key endpoints.Key) { s.note(key, time.Now(), 2) }
 				h := s.series[idOf(web.String())]
 				packed, err := os.ReadFile(s.path(h, h.last()))
 				must(t, err)

@@ -33,8 +33,8 @@ type series struct {
 	least int64
 	// tail is nil until the last file has been read.
 	tail *tail
-	// latest is the last answer of this run, if there is one.
-	latest func() Answer
+	// key is zero until this run has had an answer.
+	key    endpoints.Key
 	exists bool
 	reaped bool
 }
@@ -60,6 +60,8 @@ func (h *series) last() *segment {
 	}
 	return h.segments[len(h.segments)-1]
 }
+
+func (h *series) isNoted() bool { return h.key != endpoints.Key{} }
 
 func (h *series) namespace() string {
 	namespace, _, _ := strings.Cut(h.id, "_")
@@ -105,6 +107,8 @@ func (s *Store) write(key endpoints.Key) error {
 	if err != nil {
 		s.queue.putBack(key, notes)
 		h.tail = nil
+	} else if slices.ContainsFunc(notes, func(n note) bool { return n.answer != nil }) {
+		h.key = key
 	}
 	if h.rest(); len(h.segments) == 0 {
 		delete(s.series, h.id)
@@ -128,14 +132,6 @@ func (s *Store) flushWith(writeNotes func() error) error {
 		}
 	}
 	err := cmp.Or(s.savePlaces(), writeNotes())
-	for h := range s.damaged {
-		if err == nil && h.latest != nil && s.series[h.id] == h {
-			err = s.append(h, []note{{at: time.Now(), answer: h.latest}})
-		}
-		if err == nil {
-			delete(s.damaged, h)
-		}
-	}
 	return cmp.Or(s.evict(), err)
 }
 
@@ -203,7 +199,7 @@ func (s *Store) append(h *series, notes []note) error {
 		}
 		a := new(n.answer())
 		if a.At, a.Found = n.at.UTC(), last == nil && n.starting && s.coverage.Began.Equal(s.started); a.Gap == "" {
-			h.latest, h.exists = n.answer, a.Exists()
+			h.exists = a.Exists()
 			s.claims.set(h.id, a.claims(), a.At)
 		}
 		if !a.follow(last) {
@@ -294,7 +290,7 @@ func (s *Store) store(h *series, first time.Time, text []byte) (err error) {
 func (s *Store) reap() error {
 	start := time.Now()
 	for _, h := range s.series {
-		if h.latest != nil || h.reaped {
+		if h.isNoted() || h.reaped {
 			continue
 		}
 		if time.Since(start) > turn {

@@ -16,7 +16,7 @@ import (
 
 // claimants returns the services and hosts that want a name, its holder among them.
 func (s *Snapshot) claimants(name string) (found []records.ServiceStatus) {
-	for _, service := range s.services() {
+	for service := range s.services {
 		wants := service.Key.Name == name && len(service.Plan.Verdicts) > 0
 		if !service.Key.IsHost() {
 			facts, _ := s.Map.Snapshot(service.Key)

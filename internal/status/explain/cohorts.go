@@ -26,16 +26,16 @@ func (s *Snapshot) sortIntoCohorts() cohorts {
 		deliveries           *records.Delivery
 		host, held, flapping bool
 	}
-	services, known := s.services(), map[standing]*cohort{}
+	services, known := s.outlines(), map[standing]*cohort{}
 	found := cohorts{of: make([]*cohort, len(services))}
 	for i, service := range services {
-		key := standing{plan: service.Plan, host: service.Key.IsHost(), held: !service.HeldUntil.IsZero(), flapping: s.is(service, api.Flapping)}
+		key := standing{plan: service.Plan, host: service.Key.IsHost(), held: !service.HeldUntil.IsZero(), flapping: s.is(*service, api.Flapping)}
 		if len(service.Deliveries) > 0 {
 			key.deliveries = &service.Deliveries[0]
 		}
 		g := known[key]
 		if g == nil {
-			g = &cohort{ServiceStatus: service, worst: s.worst(service), conditions: s.conditions(service)}
+			g = &cohort{ServiceStatus: *service, worst: s.worst(*service), conditions: s.conditions(*service)}
 			known[key], found.all = g, append(found.all, g)
 		}
 		found.of[i] = g

@@ -77,7 +77,7 @@ func (s *Snapshot) Affected() map[api.Condition][]endpoints.Key {
 	affected := map[api.Condition][]endpoints.Key{}
 	for _, i := range slices.Concat(bySeverity[:]...) {
 		for _, condition := range s.cohorts().of[i].conditions {
-			affected[condition] = append(affected[condition], s.services()[i].Key)
+			affected[condition] = append(affected[condition], s.outlines()[i].Key)
 		}
 	}
 	return affected

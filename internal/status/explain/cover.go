@@ -84,7 +84,7 @@ func (s *Snapshot) wildcardOver(name, zone string, names map[string]bool) (wildc
 // publishedNames returns the global names, hosts and aliases that exist, also while they are all down.
 func (s *Snapshot) publishedNames() map[string]bool {
 	names := map[string]bool{}
-	for _, service := range s.services() {
+	for service := range s.services {
 		if service.Plan.State == records.Unpublished && service.HeldUntil.IsZero() {
 			continue
 		}

@@ -32,10 +32,10 @@ type hit struct {
 func (s *Snapshot) Services(query Query) api.ServiceList {
 	terms := each(query.Words, newTerm)
 	var bySeverity [untroubled + 1][]hit
-	services, cohortOf := s.services(), s.cohorts().of
+	services, cohortOf := s.outlines(), s.cohorts().of
 	matched := 0
-	for i, service := range services {
-		level := cohortOf[i].worst
+	for i := range services {
+		service, level := *services[i], cohortOf[i].worst
 		if query.TroubleOnly && level == untroubled || query.State != "" && stateOf(service) != query.State ||
 			query.Kind != "" && service.Key.IsHost() != (query.Kind == api.KindHost) || query.Condition != "" && !s.is(service, query.Condition) ||
 			query.Cluster != "" && !runsIn(service, query.Cluster) {
@@ -49,7 +49,7 @@ func (s *Snapshot) Services(query Query) api.ServiceList {
 			continue
 		}
 		if matched++; len(bySeverity[level])-query.Offset < query.Limit {
-			bySeverity[level] = append(bySeverity[level], hit{&services[i], match})
+			bySeverity[level] = append(bySeverity[level], hit{services[i], match})
 		}
 	}
 	hits := slices.Concat(bySeverity[:]...)

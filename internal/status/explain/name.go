@@ -85,7 +85,7 @@ func (s *Snapshot) complete(name string) string {
 	}
 	// What is left is the start of one global name, or service.namespace.svc as in a cluster.
 	var globals []string
-	for _, service := range s.services() {
+	for service := range s.services {
 		if global := s.Planner.GlobalName(service.Key); !service.Key.IsHost() && strings.HasPrefix(global, strings.TrimSuffix(name, "svc.")) {
 			globals = append(globals, global)
 		}
@@ -108,7 +108,7 @@ func (s *Snapshot) ownerOf(name string) (owner records.ServiceStatus, found bool
 			return service, true
 		}
 	}
-	for _, service := range s.services() {
+	for service := range s.services {
 		if !service.HeldUntil.IsZero() && slices.Contains(s.aliasesOf(service), name) {
 			return service, true
 		}
@@ -144,7 +144,7 @@ func (s *Snapshot) similar(name string) []string {
 	labels := strings.Split(withoutPort(name), ".")
 	guess := endpoints.Key{Name: labels[0], Namespace: labels[1]}
 	var keys, namesakes, names []string
-	for _, service := range s.services() {
+	for service := range s.services {
 		key := service.Key
 		if key.IsHost() {
 			if _, refused := refusal(service); !refused {
@@ -164,7 +164,7 @@ func (s *Snapshot) similar(name string) []string {
 	if name == s.Planner.GlobalName(guess) && len(keys) > 0 {
 		return keys
 	}
-	for _, service := range s.services() {
+	for service := range s.services {
 		if slices.Contains(keys, service.Key.String()) {
 			names = append(names, namesOf(service, isDerived)...)
 		}

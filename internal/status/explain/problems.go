@@ -21,7 +21,7 @@ func (s *Snapshot) CountProblems() map[problem.Code]int {
 	for _, cluster := range s.fleet.Clusters {
 		addCodes(counts, cluster.Findings)
 	}
-	for _, service := range s.services() {
+	for service := range s.services {
 		addCodes(counts, service.Plan.Findings)
 		for _, d := range service.Deliveries {
 			addCodes(counts, providerProblems(d))

@@ -55,8 +55,8 @@ type Snapshot struct {
 	fleet        *endpoints.Fleet
 	summary      records.Summary
 	completeness dnsprovider.Completeness
-	// services are in outline, and are read when they are first needed.
-	services func() []records.ServiceStatus
+	// outlines are read when they are first needed.
+	outlines func() []*records.ServiceStatus
 	cohorts  func() cohorts
 	// pastPlaces are the places that had names at the time that a request asks about.
 	pastPlaces []endpoints.Place
@@ -67,10 +67,19 @@ func (source Source) Snapshot() *Snapshot {
 	s := &Snapshot{
 		Source: source, completeness: source.Reconciler.Completeness(),
 		fleet: source.Map.Fleet(), summary: source.Reconciler.Summary(), now: time.Now(),
-		services: sync.OnceValue(source.Reconciler.Outlines),
+		outlines: sync.OnceValue(source.Reconciler.Outlines),
 	}
 	s.cohorts = sync.OnceValue(s.sortIntoCohorts)
 	return s
+}
+
+// services yields every service in outline, sorted by key.
+func (s *Snapshot) services(yield func(records.ServiceStatus) bool) {
+	for _, service := range s.outlines() {
+		if !yield(*service) {
+			return
+		}
+	}
 }
 
 // Summary returns the reconciler's counts.
@@ -92,7 +101,7 @@ func (s *Snapshot) Clusters() api.ClusterList {
 }
 
 func (s *Snapshot) count() api.Counts {
-	counts := api.Counts{Total: len(s.services()), Conditions: map[api.Condition]int{}}
+	counts := api.Counts{Total: len(s.outlines()), Conditions: map[api.Condition]int{}}
 	for _, condition := range api.Conditions() {
 		counts.Conditions[condition] = 0
 	}
@@ -170,7 +179,7 @@ func (s *Snapshot) provider(p records.ProviderStatus) api.Provider {
 		provider.LagSeconds = float64(s.now.Sub(p.Waiting).Milliseconds()) / 1000
 	}
 	var blocked []string
-	for _, service := range s.services() {
+	for service := range s.services {
 		for _, d := range service.Deliveries {
 			if d.Provider == p.Name {
 				blocked = append(blocked, notesOf(d).Blocked...)

@@ -19,7 +19,7 @@ func TestAReaderHoldsItsProcessorOnlyWhileItIsBusy(t *testing.T) {
 		other.close()
 	}
 	socket := s.udp[0]
-	s.udp, socket.mayHold = s.udp[:1], true
+	s.udp, socket.holders = s.udp[:1], 1
 	bell, _ := socket.bell.SyscallConn()
 	serveUntilTheEnd(t, newResponder(t), s)
 	conn, err := net.Dial("udp", s.Addr().String())
