@@ -6,28 +6,60 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
+
+	"feddns.io/feddns/internal/tasks"
 )
 
-// gcPercent allows 48 MiB of garbage, but from 50% to the whole of the live heap. Nearly all of that
-// is long-lived, so Go's default would double a large heap, and half of a small one is gone in a moment.
-func gcPercent(live uint64) int {
-	const garbage = 48 << 20
-	return int(min(max(100*garbage/max(live, 1), 50), 100))
+// gcPercent allows half of the live heap as garbage, since nearly all of that heap is long-lived and Go's
+// default would double it. A large heap gets less, because what is made during a collection counts as
+// live. On one core, where queries wait for the collector, a small heap gets more.
+func gcPercent(live uint64, cores int) int {
+	percentFor := func(garbage uint64) int { return int(100 * garbage / max(live, 1)) }
+	percent := min(50, max(percentFor(112<<20), 25))
+	if cores == 1 {
+		return max(percent, min(percentFor(64<<20), 200))
+	}
+	return percent
 }
 
-// paceCollector sets GOGC after each collection, until ctx ends. A restore comes before it, and is
+// heap is in bytes. allocated counts all that ever was.
+type heap struct{ live, used, goal, allocated uint64 }
+
+func readHeap() heap {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+	}
+	metrics.Read(samples)
+	return heap{samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64(), samples[3].Value.Uint64()}
+}
+
+const heapPoll = 250 * time.Millisecond
+
+// isWorthCollecting reports whether the process has come to rest with much garbage. Collecting it
+// now spares the next drain or join a collection, which takes longer than they do.
+func (h heap) isWorthCollecting(before heap) bool {
+	const atRest, leastGarbage = 256 << 10, 4 << 20
+	return h.allocated-before.allocated < atRest && h.used > h.live+max((h.goal-min(h.goal, h.live))/3, leastGarbage)
+}
+
+// paceCollector decides when garbage is collected, until ctx ends. A restore comes before it, and is
 // quicker at Go's default: the heap has yet to take in the clusters' objects, so the peak stays the same.
 func paceCollector(ctx context.Context) {
-	live, percent := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, 0
-	for os.Getenv("GOGC") == "" && ctx.Err() == nil {
-		collected, done := context.WithCancel(ctx)
-		runtime.AddCleanup(new(*byte), func(done context.CancelFunc) { done() }, done)
-		metrics.Read(live)
-		// Setting it stops the world, so small steps are left out.
-		if next := gcPercent(live[0].Value.Uint64()) / 5 * 5; next != percent {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	before, percent := heap{}, 0
+	for more := true; more; more = tasks.Sleep(ctx, heapPoll) {
+		h := readHeap()
+		// Setting it stops the world.
+		if next := gcPercent(h.live, runtime.NumCPU()); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
-		<-collected.Done()
+		if h.isWorthCollecting(before) {
+			runtime.GC()
+		}
+		before = h
 	}
 }

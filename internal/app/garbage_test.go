@@ -10,23 +10,48 @@ import (
 	"time"
 )
 
-func TestTheCollectorsPaceFollowsTheHeap(t *testing.T) {
+func TestTheShareOfGarbageFollowsTheHeap(t *testing.T) {
+	for _, c := range []struct {
+		mebibytes   uint64
+		cores, want int
+	}{{0, 2, 50}, {200, 2, 50}, {280, 2, 40}, {2000, 2, 25}, {0, 1, 200}, {64, 1, 100}, {280, 1, 40}} {
+		if got := gcPercent(c.mebibytes<<20, c.cores); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
+func TestGarbageIsCollectedAtRest(t *testing.T) {
 	t.Setenv("GOGC", "")
 	defer debug.SetGCPercent(debug.SetGCPercent(77))
+	live := make([]byte, 200<<20)
+	defer runtime.KeepAlive(live)
+	runtime.GC()
 	ctx, cancel := context.WithCancel(t.Context())
 	var pacing sync.WaitGroup
 	pacing.Go(func() { paceCollector(ctx) })
 	defer pacing.Wait()
 	defer cancel()
-	percent := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-	for _, step := range []struct{ mebibytes, want uint64 }{{0, 100}, {500, 15}, {110, 40}, {0, 100}} {
-		live := make([]byte, step.mebibytes<<20)
-		deadline := time.Now().Add(time.Minute)
-		for metrics.Read(percent); percent[0].Value.Uint64() != step.want; metrics.Read(percent) {
-			if runtime.GC(); time.Now().After(deadline) {
-				t.Fatalf("with %d MiB, GOGC is %d, want %d", step.mebibytes, percent[0].Value.Uint64(), step.want)
+	await := func(metric string, holds func(uint64) bool) uint64 {
+		sample, deadline := []metrics.Sample{{Name: metric}}, time.Now().Add(time.Minute)
+		for metrics.Read(sample); !holds(sample[0].Value.Uint64()); metrics.Read(sample) {
+			if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
+				t.Fatalf("%s stays at %d", metric, sample[0].Value.Uint64())
 			}
 		}
-		runtime.KeepAlive(live)
+		return sample[0].Value.Uint64()
+	}
+	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 50 })
+	forced := await("/gc/cycles/forced:gc-cycles", func(uint64) bool { return true })
+	runtime.KeepAlive(make([]byte, 50<<20))
+	await("/gc/cycles/forced:gc-cycles", func(cycles uint64) bool { return cycles > forced })
+}
+
+func TestABusyOrCleanHeapIsLeftToGo(t *testing.T) {
+	full := heap{live: 200 << 20, used: 250 << 20, goal: 300 << 20, allocated: 1 << 30}
+	clean, earlier := full, full
+	clean.used, earlier.allocated = 210<<20, full.allocated-1<<20
+	if !full.isWorthCollecting(full) || full.isWorthCollecting(earlier) || clean.isWorthCollecting(clean) {
+		t.Errorf("at rest %t, busy %t, clean %t", full.isWorthCollecting(full), full.isWorthCollecting(earlier), clean.isWorthCollecting(clean))
 	}
 }

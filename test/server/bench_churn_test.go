@@ -118,7 +118,7 @@ func TestBenchQueriesDuringChanges(t *testing.T) {
 	var behind []time.Duration
 	for range count {
 		// A round is long enough for feddns to collect garbage in it.
-		last := churn.during(t, func() { changing = append(changing, steady.run(t, feddns, 2*length)) })
+		last := churn.during(t, func() { changing = append(changing, steady.run(t, feddns, 4*length)) })
 		stopped := time.Now()
 		rig.WaitAnswer(t, feddns.addr, nameOf(last, "us-a.us."), dns.TypeA, "CNAME "+strings.TrimSuffix(nameOf(last, "us."), "."))
 		behind = append(behind, time.Since(stopped))
@@ -128,7 +128,7 @@ func TestBenchQueriesDuringChanges(t *testing.T) {
 	atRest, during := summarize(resting), summarize(changing)
 	t.Logf("Medians, over %d changes:\nchanging %v\nat rest  %v", churn.changes, during, atRest)
 	report(t, "p99 while 1,000 services change each second, over p99 at rest", during.p99/atRest.p99, 3)
-	report(t, "1,000 changes a second, over those made", 1000*2*length.Seconds()*float64(count)/float64(churn.changes), 1)
+	report(t, "1,000 changes a second, over those made", 1000*4*length.Seconds()*float64(count)/float64(churn.changes), 1)
 	report(t, "Queries lost meanwhile", during.lost, 0)
 	report(t, "Seconds until the last change shows", slices.Max(behind).Seconds(), 1)
 }

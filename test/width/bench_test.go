@@ -276,15 +276,20 @@ func (f *fleet) awaitIdle(t *testing.T) {
 	t.Fatal("feddns does not come to rest")
 }
 
-// cpuFor returns the CPU seconds that feddns spends on an event and all that follows. That includes
-// its checks of the clusters meanwhile.
+// cpuFor returns the CPU seconds that feddns spends on an event and all that follows, beyond what it
+// spends in the same time at rest on checking its clusters.
 func (f *fleet) cpuFor(t *testing.T, event func()) float64 {
 	t.Helper()
 	f.awaitIdle(t)
-	before := f.CPUTime(t)
-	event()
-	f.awaitIdle(t)
-	return (f.CPUTime(t) - before).Seconds()
+	used := func(do func()) (cpu, wall float64) {
+		began, before := time.Now(), f.CPUTime(t)
+		do()
+		return (f.CPUTime(t) - before).Seconds(), time.Since(began).Seconds()
+	}
+	// Each cluster is checked once in this time.
+	resting, period := used(func() { time.Sleep(2 * time.Second) })
+	cpu, wall := used(func() { event(); f.awaitIdle(t) })
+	return cpu - resting*wall/period
 }
 
 func percentile(values []float64, p int) float64 {
