@@ -23,11 +23,12 @@ bin/feddns:
 	@echo 'Compiling feddns. The first time, this takes a few minutes on two cores; later, seconds.'
 	@go build -o $@ ./cmd/feddns
 
-# -count=1, because the test cache cannot know that end-to-end tests depend on the binary.
+# -count=1, because the test cache cannot know that end-to-end tests depend on the binary. With -trimpath,
+# a build in another folder reuses what is compiled. lint runs all of go vet.
 test:
 	tools/fetch.sh $(TEST_TOOLS)
-	go build -race -o bin/race/feddns ./cmd/feddns
-	RIG_BINARY="$(CURDIR)/bin/race/feddns" go test -race -count=1 -timeout 20m $(PACKAGES) $(TESTFLAGS)
+	go build -race -trimpath -o bin/race/feddns ./cmd/feddns
+	RIG_BINARY="$(CURDIR)/bin/race/feddns" go test -race -trimpath -vet=off -count=1 -timeout 20m $(PACKAGES) $(TESTFLAGS)
 
 lint: apidiff
 	tools/fetch.sh golangci-lint

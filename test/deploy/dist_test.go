@@ -22,10 +22,14 @@ import (
 // reuseCache has make compile as this test was compiled. A static build shares no package with
 // that, and would take minutes; the workflow's dist job makes the real one.
 func reuseCache() string {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return "RELEASE_BUILD=go build -race"
+	command := "RELEASE_BUILD=go build"
+	info, _ := debug.ReadBuildInfo()
+	for _, flag := range []string{"-race", "-trimpath"} {
+		if slices.Contains(info.Settings, debug.BuildSetting{Key: flag, Value: "true"}) {
+			command += " " + flag
+		}
 	}
-	return "RELEASE_BUILD=go build"
+	return command
 }
 
 func TestUnpackedArchiveRunsTheMainJob(t *testing.T) {
