@@ -11,6 +11,8 @@ import (
 const (
 	startupLimit = 5 * time.Second
 	// While listings keep coming, start-up lasts longer by startupPerObject for each of their objects.
+	// A server that repeats itself for ever does not get past longestStartup.
+	longestStartup   = time.Minute
 	startupPerObject = 50 * time.Microsecond
 	progressPause    = time.Second
 )
@@ -40,7 +42,7 @@ func (s *startup) noteProgress(objects int, now time.Time) {
 	if s.restored || !now.Before(s.limit) {
 		return
 	}
-	s.longest = s.longest.Add(time.Duration(objects) * startupPerObject)
+	s.longest = s.longest.Add(min(time.Duration(objects)*startupPerObject, s.began.Add(longestStartup).Sub(s.longest)))
 	s.limit = s.limit.Add(max(0, min(now.Add(progressPause).Sub(s.limit), s.longest.Sub(s.limit))))
 }
 

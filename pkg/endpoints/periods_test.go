@@ -71,3 +71,30 @@ func TestARegistrationThatNeverWorkedChangesNoFailover(t *testing.T) {
 		})
 	}
 }
+
+func TestStartUpLastsWhileLargeListingsKeepComing(t *testing.T) {
+	for name, c := range map[string]struct {
+		// A page comes every half second, until the last.
+		page       int
+		last, want time.Duration
+	}{
+		"a wide fleet":              {20_000, 20 * time.Second, 21 * time.Second},
+		"a listing with no end":     {20_000, time.Hour, time.Minute},
+		"one slow cluster":          {500, time.Minute, 5250 * time.Millisecond},
+		"a wide fleet that is done": {20_000, 2 * time.Second, 5 * time.Second},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began, m := time.Now(), fleetWith(t, "", []string{"eu"}, []string{"unseen"})
+			for m.Fleet().Knowledge == endpoints.Starting {
+				time.Sleep(time.Millisecond)
+				if since := time.Since(began); since%(500*time.Millisecond) == 0 && since <= c.last {
+					m.NoteProgress(c.page)
+				}
+				synctest.Wait()
+			}
+			if got := time.Since(began); (got - c.want).Abs() > 30*time.Millisecond {
+				t.Errorf("%s: start-up lasts %s, want %s", name, got, c.want)
+			}
+		})
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"strings"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,8 +38,6 @@ type feed struct {
 	resource *kind.Resource
 	// namespace is empty for the whole cluster.
 	namespace string
-	// storing is shared by the feeds of one resource, of which the mirror takes one at a time.
-	storing *sync.Mutex
 	// needs, if set, is a feed without whose objects this one's would look dead.
 	needs *feed
 	// watching happens once the watch is open, and tried also once the resource is known to be unreadable.
@@ -53,7 +50,7 @@ type feed struct {
 	// opened says that this run has opened a watch, and throttledSince is the first 429 since the last.
 	opened         bool
 	throttledSince time.Time
-	// byPage says that the mirror gets each page of the present listing as it comes.
+	// byPage says that the mirror gets each page of the present listing as it comes. storing guards it.
 	byPage bool
 }
 
@@ -159,7 +156,7 @@ func (f *feed) request(options metav1.ListOptions) *rest.Request {
 	return request.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-// list returns one page as digests, because the reflector holds all pages at once.
+// list returns what the mirror has not taken of one page, as digests, because the reflector holds all pages at once.
 func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errQueued)
 	defer cancel()
@@ -173,16 +170,8 @@ func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Ob
 		return nil, f.judge(ctx, "list", err)
 	}
 	digests := &metainternal.List{ListMeta: read.ListMeta}
-	if options.Continue == "" {
-		// The map hears of nothing until a required resource is listed, so it cannot see half of this.
-		f.byPage = f.resource.Required && f.namespace == "" && !f.tried.isReached() && f.session.mirror.IsEmpty(f.resource)
-	}
 	f.session.options.Map.NoteProgress(len(read.changes))
-	if f.byPage {
-		f.session.mirror.Apply(read.changes...)
-		return digests, nil
-	}
-	for _, change := range read.changes {
+	for _, change := range (store{f}).takePage(ctx, options.Continue == "", read.changes) {
 		digests.Items = append(digests.Items, &listItem{change: change})
 	}
 	return digests, nil

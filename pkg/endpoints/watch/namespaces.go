@@ -14,12 +14,12 @@ func (s *session) newFeeds() (feeds []*feed) {
 	type place struct{ kind, namespace string }
 	byPlace := map[place]*feed{}
 	for _, resource := range s.resources {
-		namespaces, storing := s.options.Namespaces, &sync.Mutex{}
+		namespaces := s.options.Namespaces
 		if len(namespaces) == 0 || !resource.PerNamespace() {
 			namespaces = []string{metav1.NamespaceAll}
 		}
 		for _, namespace := range namespaces {
-			f := &feed{session: s, resource: resource, namespace: namespace, storing: storing, watching: newMilestone(), tried: newMilestone()}
+			f := &feed{session: s, resource: resource, namespace: namespace, watching: newMilestone(), tried: newMilestone()}
 			feeds, byPlace[place{resource.Kind, namespace}] = append(feeds, f), f
 		}
 	}

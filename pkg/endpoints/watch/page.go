@@ -41,6 +41,7 @@ func (f *feed) readPage(result rest.Result) (p page, err error) {
 	// These are the numbers of fields in runtime.Unknown, and in every list.
 	const typeField, rawField, metadataField, itemsField = 1, 2, 1, 2
 	var sent runtime.TypeMeta
+	hasMetadata := false
 	err = eachField(envelope, func(number protowire.Number, value []byte) error {
 		switch {
 		case number == typeField:
@@ -51,7 +52,7 @@ func (f *feed) readPage(result rest.Result) (p page, err error) {
 		return eachField(value, func(number protowire.Number, value []byte) (err error) {
 			switch number {
 			case metadataField:
-				err = p.Unmarshal(value)
+				err, hasMetadata = p.Unmarshal(value), true
 			case itemsField:
 				object.Reset()
 				err = object.Unmarshal(value)
@@ -60,7 +61,7 @@ func (f *feed) readPage(result rest.Result) (p page, err error) {
 			return err
 		})
 	})
-	if err == nil && p.ResourceVersion == "" {
+	if err == nil && !hasMetadata {
 		err = fmt.Errorf("the reply is a %.40q, and not a whole %s", sent.Kind, f.listKind())
 	}
 	return p, err
@@ -86,7 +87,8 @@ func eachField(message []byte, visit func(protowire.Number, []byte) error) error
 			return protowire.ParseError(size)
 		}
 		if wireType == protowire.BytesType {
-			value, _ := protowire.ConsumeBytes(message[protowire.SizeTag(number):])
+			_, _, tagSize := protowire.ConsumeTag(message)
+			value, _ := protowire.ConsumeBytes(message[tagSize:])
 			if err := visit(number, value); err != nil {
 				return err
 			}

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"context"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -25,6 +27,13 @@ func (f *feed) digest(object any) kind.Change {
 	return kind.Change{ID: f.id(object), Digest: f.resource.Digest(object.(metav1.Object), f.session.options.Name)}
 }
 
+// lock returns the function that unlocks.
+func (s store) lock() func() {
+	storing := s.session.storing[s.resource]
+	storing.Lock()
+	return storing.Unlock
+}
+
 func (s store) Add(object any) error {
 	return s.apply(s.digest(object))
 }
@@ -36,14 +45,32 @@ func (s store) Delete(object any) error {
 }
 
 func (s store) apply(change kind.Change) error {
-	s.storing.Lock()
-	defer s.storing.Unlock()
+	defer s.lock()()
 	s.session.mirror.Apply(change)
+	return nil
+}
+
+// takePage gives the mirror a page of a listing that has nothing to replace, and else returns the page.
+func (s store) takePage(ctx context.Context, first bool, changes []kind.Change) []kind.Change {
+	defer s.lock()()
+	// The reflector does not wait for a listing that it gives up, so a later one may have begun.
+	if ctx.Err() != nil {
+		return changes
+	}
+	if first {
+		// The map hears of nothing until a required resource is listed, so it cannot see half of this.
+		s.byPage = s.resource.Required && s.namespace == "" && !s.tried.isReached() && s.session.mirror.IsEmpty(s.resource)
+	}
+	if !s.byPage {
+		return changes
+	}
+	s.session.mirror.Apply(changes...)
 	return nil
 }
 
 // Replace deletes what the listing lacks, which covers deletions that the watch missed.
 func (s store) Replace(items []any, _ string) error {
+	defer s.lock()()
 	if s.byPage {
 		s.byPage = false
 		s.session.mirror.MarkListed(s.resource, s.namespace)
@@ -53,8 +80,6 @@ func (s store) Replace(items []any, _ string) error {
 	for i, item := range items {
 		listing[i] = item.(*listItem).change
 	}
-	s.storing.Lock()
-	defer s.storing.Unlock()
 	s.session.mirror.ReplaceIn(s.resource, s.namespace, listing)
 	return nil
 }

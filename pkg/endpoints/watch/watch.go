@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -85,7 +86,10 @@ func isNodes(resource *kind.Resource) bool { return resource.Kind == "Node" }
 // again; meanwhile the map keeps what it last knew.
 func Cluster(ctx context.Context, options Options) {
 	options.Namespaces = slices.Compact(slices.Sorted(slices.Values(options.Namespaces)))
-	c := &cluster{options: options, resources: options.resources()}
+	c := &cluster{options: options, resources: options.resources(), storing: map[*kind.Resource]*sync.Mutex{}}
+	for _, resource := range c.resources {
+		c.storing[resource] = &sync.Mutex{}
+	}
 	c.mirror = kind.NewMirror(options.Name, options.Map, c.resources)
 	if len(options.Namespaces) > 0 {
 		c.mirror.Confine(options.Namespaces)
@@ -117,6 +121,8 @@ type cluster struct {
 	resources   []*kind.Resource
 	mirror      *kind.Mirror
 	credentials credentials
+	// storing lets one of a resource's feeds at a time write to the mirror.
+	storing map[*kind.Resource]*sync.Mutex
 	// checked is the index of the namespace in which the last check was allowed.
 	checked int
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
 	"feddns.io/feddns/pkg/endpoints"
@@ -23,14 +24,17 @@ func TestMain(m *testing.M) {
 }
 
 // start watches a cluster until the function that it returns is called.
-func start(config *rest.Config) (*endpoints.Map, func()) {
+func start(config *rest.Config) (*endpoints.Map, func()) { return startWith(config, "") }
+
+func startWith(config *rest.Config, selector string) (*endpoints.Map, func()) {
+	selected, _ := labels.Parse(selector)
 	m := endpoints.New(endpoints.Options{})
 	m.SetClusters([]endpoints.Registration{{Name: "c1"}}, true)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		watch.Cluster(ctx, watch.Options{Name: "c1", Map: m, Config: func() (*rest.Config, error) { return config, nil }})
+		watch.Cluster(ctx, watch.Options{Name: "c1", Map: m, Selector: selected, Config: func() (*rest.Config, error) { return config, nil }})
 	}()
 	return m, func() { cancel(); <-done }
 }

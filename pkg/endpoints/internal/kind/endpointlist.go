@@ -43,7 +43,7 @@ func packEndpoints(list []endpoint) endpointList {
 		if e.address.Is6() {
 			flags |= ipv6Bit
 		}
-		packed, _ = e.address.AppendBinary(append(packed, flags))
+		packed, _ = e.address.WithZone("").AppendBinary(append(packed, flags))
 	}
 	return endpointList(packed)
 }

@@ -27,6 +27,7 @@ type subsets slice
 func digestEndpoints(object metav1.Object, _ string) Digest {
 	s := &slice{}
 	var list []endpoint
+	var ports []endpoints.Port
 	for _, subset := range object.(*corev1.Endpoints).Subsets {
 		for _, address := range subset.Addresses {
 			list = appendEndpoint(list, address.IP, endpoints.Ready, false)
@@ -35,10 +36,12 @@ func digestEndpoints(object metav1.Object, _ string) Digest {
 			list = appendEndpoint(list, address.IP, endpoints.NotReady, false)
 		}
 		for _, port := range subset.Ports {
-			s.addPort(newPort(port.Name, port.Protocol, port.Port))
+			if converted, valid := newPort(port.Name, port.Protocol, port.Port); valid {
+				ports = append(ports, converted)
+			}
 		}
 	}
-	s.endpoints = packEndpoints(list)
+	s.endpoints, s.ports = packEndpoints(list), packPorts(ports)
 	return (*subsets)(s)
 }
 

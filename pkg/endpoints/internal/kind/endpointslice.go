@@ -51,16 +51,14 @@ func digestSlice(object metav1.Object, _ string) Digest {
 		}
 	}
 	s.endpoints = packEndpoints(list)
+	ports := make([]endpoints.Port, 0, 4)
 	for _, port := range source.Ports {
-		s.addPort(newPort(ptr.Deref(port.Name, ""), ptr.Deref(port.Protocol, ""), ptr.Deref(port.Port, 0)))
+		if converted, valid := newPort(ptr.Deref(port.Name, ""), ptr.Deref(port.Protocol, ""), ptr.Deref(port.Port, 0)); valid {
+			ports = append(ports, converted)
+		}
 	}
+	s.ports = packPorts(ports)
 	return s
-}
-
-func (s *slice) addPort(port endpoints.Port, valid bool) {
-	if valid {
-		s.ports = s.ports.with(port)
-	}
 }
 
 func healthOf(c discoveryv1.EndpointConditions) endpoints.Health {

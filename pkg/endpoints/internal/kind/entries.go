@@ -2,6 +2,7 @@ package kind
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 
 	"feddns.io/feddns/pkg/endpoints"
@@ -84,16 +85,17 @@ func (t *entries) set(key endpoints.Key, e entry) {
 	t.stored[string(stored.packed[:keyEnd])] = stored
 }
 
-// keys returns those of the entries that have all of the flags.
-func (t *entries) keys(flags byte) []endpoints.Key {
-	keys := make([]endpoints.Key, 0, len(t.stored))
-	for _, stored := range t.stored {
-		rest := stored.packed
-		if key := (endpoints.Key{Namespace: rest.next(), Name: rest.next()}); stored.flags()&flags == flags {
-			keys = append(keys, key)
+// keys yields those of the entries that have all of the flags, in one namespace or with "" in all.
+func (t *entries) keys(namespace string, flags byte) iter.Seq[endpoints.Key] {
+	return func(yield func(endpoints.Key) bool) {
+		for _, stored := range t.stored {
+			rest := stored.packed
+			key := endpoints.Key{Namespace: rest.next(), Name: rest.next()}
+			if (namespace == "" || key.Namespace == namespace) && stored.flags()&flags == flags && !yield(key) {
+				return
+			}
 		}
 	}
-	return keys
 }
 
 func (e entry) isPackable() bool {
@@ -102,10 +104,17 @@ func (e entry) isPackable() bool {
 }
 
 func (e entry) flags() (flags byte) {
-	for bit, set := range [...]bool{e.service != nil, e.service != nil && e.service.external, e.published(), e.published() && e.service.published.direct} {
-		if set {
-			flags |= 1 << bit
-		}
+	if e.service == nil {
+		return 0
+	}
+	if flags = hasServiceBit; e.service.external {
+		flags |= externalBit
+	}
+	if e.published() {
+		flags |= publishedBit
+	}
+	if e.published() && e.service.published.direct {
+		flags |= directBit
 	}
 	return flags
 }

@@ -28,16 +28,12 @@ func (f *fields) next() string {
 // portList has three fields for each port: its name, protocol and number.
 type portList fields
 
-func (l portList) with(port endpoints.Port) portList {
-	packed := append(make([]byte, 0, 128), l...)
-	return portList(appendFields(packed, port.Name, port.Protocol, string([]byte{byte(port.Number >> 8), byte(port.Number)})))
-}
-
-func packPorts(ports []endpoints.Port) (l portList) {
+func packPorts(ports []endpoints.Port) portList {
+	packed := make([]byte, 0, 128)
 	for _, port := range ports {
-		l = l.with(port)
+		packed = appendFields(packed, port.Name, port.Protocol, string([]byte{byte(port.Number >> 8), byte(port.Number)}))
 	}
-	return l
+	return portList(packed)
 }
 
 func (l portList) all(yield func(endpoints.Port) bool) {

@@ -2,6 +2,7 @@ package kind
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -156,17 +157,21 @@ func (x *index) find(id ID) Digest {
 	return nil
 }
 
-// findable returns the keys of a resource's objects that are in the entries.
-func (x *index) findable(resource *Resource) (keys []endpoints.Key) {
-	switch resource.Kind {
-	case serviceKind:
-		return x.entries.keys(hasServiceBit)
-	case sliceKind:
-		for _, owner := range x.entries.keys(0) {
+// findable yields the keys of a resource's objects that are in the entries, in one namespace or with "" in all.
+func (x *index) findable(resource *Resource, namespace string) iter.Seq[endpoints.Key] {
+	if resource.Kind == serviceKind {
+		return x.entries.keys(namespace, hasServiceBit)
+	}
+	return func(yield func(endpoints.Key) bool) {
+		if resource.Kind != sliceKind {
+			return
+		}
+		for owner := range x.entries.keys(namespace, 0) {
 			for _, s := range x.entries.get(owner).slices {
-				keys = append(keys, endpoints.Key{Namespace: owner.Namespace, Name: s.name})
+				if !yield(endpoints.Key{Namespace: owner.Namespace, Name: s.name}) {
+					return
+				}
 			}
 		}
 	}
-	return keys
 }

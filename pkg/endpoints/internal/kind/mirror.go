@@ -93,6 +93,7 @@ func (m *Mirror) Apply(changes ...Change) {
 			continue
 		}
 		c.Digest.addTo(&m.index, c.Key)
+		// The entry that was edited last is still unpacked, so this very digest is found if any can be.
 		if m.index.find(c.ID) != c.Digest {
 			m.digests[c.Resource][c.Key] = c.Digest
 		}
@@ -105,7 +106,7 @@ func (m *Mirror) Replace(resource *Resource, listing []Change) { m.ReplaceIn(res
 
 // ReplaceIn is Replace for one namespace of a confined mirror, or with "" for all.
 func (m *Mirror) ReplaceIn(resource *Resource, namespace string, listing []Change) {
-	if held := m.keysOf(resource); len(held) > 0 {
+	if held := m.keysOf(resource, namespace); len(held) > 0 {
 		listed := make(map[endpoints.Key]bool, len(listing))
 		for _, c := range listing {
 			listed[c.Key] = true
@@ -128,17 +129,25 @@ func (m *Mirror) MarkListed(resource *Resource, namespace string) {
 	m.wake.Raise()
 }
 
-func (m *Mirror) keysOf(resource *Resource) []endpoints.Key {
+// keysOf may also return keys of other namespaces.
+func (m *Mirror) keysOf(resource *Resource, namespace string) []endpoints.Key {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	keys := slices.DeleteFunc(m.index.findable(resource), func(key endpoints.Key) bool { return m.digests[resource][key] != nil })
+	keys := slices.DeleteFunc(slices.Collect(m.index.findable(resource, namespace)), func(key endpoints.Key) bool { return m.digests[resource][key] != nil })
 	return slices.AppendSeq(keys, maps.Keys(m.digests[resource]))
 }
 
 // IsEmpty reports whether the mirror has no object of a resource, so that a listing has nothing to replace.
-func (m *Mirror) IsEmpty(resource *Resource) bool { return len(m.keysOf(resource)) == 0 }
+func (m *Mirror) IsEmpty(resource *Resource) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for range m.index.findable(resource, "") {
+		return false
+	}
+	return len(m.digests[resource]) == 0
+}
 
-// AllListed reports whether Replace has been called for every resource.
+// AllListed reports whether every resource has been listed.
 func (m *Mirror) AllListed() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -156,7 +156,7 @@ func newPort(name string, protocol corev1.Protocol, number int32) (endpoints.Por
 	if number < 1 || number > 65535 || !dnsname.IsHostLabel(lower) || name != "" && !dnsname.IsHostLabel(name) {
 		return endpoints.Port{}, false
 	}
-	return endpoints.Port{Name: shared(name), Protocol: shared(lower), Number: uint16(number)}, true
+	return endpoints.Port{Name: name, Protocol: lower, Number: uint16(number)}, true
 }
 
 // shared returns one copy of a string that thousands of objects repeat.

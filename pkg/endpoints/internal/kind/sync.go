@@ -42,7 +42,7 @@ func (m *Mirror) Sync(complete bool) (more bool) {
 	}
 	var services []endpoints.Key
 	if whole {
-		services, x.synced = x.entries.keys(publishedBit), true
+		services, x.synced = slices.AppendSeq(make([]endpoints.Key, 0, len(x.entries.stored)), x.entries.keys("", publishedBit)), true
 	}
 	batch, nodesUnseen := m.takeEntries(whole), x.nodesUnseen
 	x.placesChanged, x.findingsChanged, more = false, false, len(x.changed) > 0
