@@ -15,7 +15,7 @@ func TestTheShareOfGarbageFollowsTheHeap(t *testing.T) {
 		mebibytes   uint64
 		cores, want int
 	}{{0, 2, 50}, {200, 2, 50}, {280, 2, 40}, {2000, 2, 25}, {0, 1, 200}, {64, 1, 100}, {280, 1, 40}} {
-		if got := gcPercent(c.mebibytes<<20, c.cores); got != c.want {
+		if got := gcPercent(c.mebibytes<<20, false, c.cores); got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}
@@ -41,10 +41,11 @@ func TestGarbageIsCollectedAtRest(t *testing.T) {
 		}
 		return sample[0].Value.Uint64()
 	}
-	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 50 })
+	await("/gc/gogc:percent", func(percent uint64) bool { return percent != 77 })
 	forced := await("/gc/cycles/forced:gc-cycles", func(uint64) bool { return true })
 	runtime.KeepAlive(make([]byte, 50<<20))
 	await("/gc/cycles/forced:gc-cycles", func(cycles uint64) bool { return cycles > forced })
+	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 62 })
 }
 
 func TestABusyOrCleanHeapIsLeftToGo(t *testing.T) {

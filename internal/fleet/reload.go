@@ -36,8 +36,9 @@ func (r *Roster) FollowConfig(ctx context.Context, report func(error)) {
 		if still++; !bytes.Equal(content, previous) {
 			previous, still = content, 0
 		}
+		due := still > 0 && still%stillPolls == 0
 		// A version that failed is tried again, since its context may have been added since.
-		if still == 0 || still%stillPolls != 0 || err == nil && lastError == "" && bytes.Equal(content, handled) {
+		if !due || err == nil && lastError == "" && bytes.Equal(content, handled) {
 			continue
 		}
 		if err == nil {
