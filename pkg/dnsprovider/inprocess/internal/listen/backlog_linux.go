@@ -14,7 +14,7 @@ const (
 )
 
 // backlog holds the queries that need a new signature, which takes as long as ten other answers. The
-// socket's own goroutine signs, between batches, so that it decides what goes first: whatever needs no
+// reader itself signs, between batches, so that it decides what goes first: whatever needs no
 // signature, then names that exist, then the rest.
 type backlog struct{ existing, invented chan postponed }
 

@@ -85,7 +85,8 @@ func (r *reader) hold(bell uintptr) {
 }
 
 func (r *reader) help(b *batch) {
-	for r.helpers.wanted.Load() {
+	// A flood of names to sign must not multiply its share of the core, so a helper that falls behind leaves.
+	for r.helpers.wanted.Load() && len(b.backlog.invented) <= signingTurn {
 		r.read(b, unix.MSG_WAITFORONE)
 	}
 	for !b.backlog.isEmpty() {

@@ -1,6 +1,7 @@
 package listen
 
 import (
+	"bytes"
 	"net"
 	"runtime"
 	"testing"
@@ -19,7 +20,7 @@ func TestAReaderHoldsItsProcessorOnlyWhileItIsBusy(t *testing.T) {
 		other.close()
 	}
 	socket := s.udp[0]
-	s.udp, socket.holders = s.udp[:1], 1
+	s.udp, socket.holders = s.udp[:1], 2
 	bell, _ := socket.bell.SyscallConn()
 	serveUntilTheEnd(t, newResponder(t), s)
 	conn, err := net.Dial("udp", s.Addr().String())
@@ -53,6 +54,10 @@ func TestAReaderHoldsItsProcessorOnlyWhileItIsBusy(t *testing.T) {
 		// A collection must be able to stop a reader that waits in the kernel.
 		await(false, runtime.GC)
 	}
-	// The server stops while it holds.
+	// The server stops while it holds, with a helper.
 	await(true, burst)
+	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("(*reader).help(")); burst() {
+		runtime.KeepAlive(make([]byte, 1<<20))
+	}
+	burst()
 }

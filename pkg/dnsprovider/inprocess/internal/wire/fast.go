@@ -13,7 +13,7 @@ import (
 	"feddns.io/feddns/pkg/dnsprovider/inprocess/internal/zone"
 )
 
-// Fast answers ordinary UDP queries without a lock or an allocation. Each socket has its own. The
+// Fast answers ordinary UDP queries without a lock or an allocation. Each reader has its own. The
 // caller sets the query's Client, Now and Random.
 type Fast struct {
 	query
@@ -28,7 +28,7 @@ type Fast struct {
 	asked   []int
 }
 
-// Fast returns the fast path for one socket.
+// Fast returns the fast path for one reader.
 func (r *Responder) Fast(c *metrics.Counters) Fast {
 	return Fast{server: r, counts: c, untimed: make([]uint64, len(c.Zones)), asked: make([]int, 0, len(c.Zones))}
 }
