@@ -54,13 +54,14 @@ func (m *Map) SetListing(name string, listing Listing) {
 	m.updateCluster(name, func(u *update, c *cluster) {
 		// A cluster that is seen late may hold the claims that had the aliases before the restart.
 		u.reopen = u.reopen || !c.Known && m.fleet.Knowledge != Complete
-		m.startup.noteProgress(len(services), u.now)
+		m.startup.noteProgress(0, u.now)
 		u.bulk = len(services)+len(c.services) > bulkSize
 		if !listing.Partial && !listing.NodesUnseen || len(listing.Nodes) > 0 {
 			c.nodes = listing.Nodes
 			u.settle()
 		}
 		c.listing, c.fellSilent = true, false
+		u.joining = len(services) >= largeListingSize && len(c.services) == 0 && m.fleet.Knowledge == Complete
 		for i, s := range services {
 			if m.clusters[name] != c {
 				return
@@ -69,6 +70,7 @@ func (m *Map) SetListing(name string, listing Listing) {
 			services[i].presence = nil // The map may keep a smaller form.
 			u.yield()
 		}
+		u.joining = false
 		for key := range c.services {
 			if _, found := listed[*key]; !found {
 				u.stale = append(u.stale, siteKey{*key, name})

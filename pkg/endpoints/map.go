@@ -67,8 +67,11 @@ type Observer struct {
 	Service func(Key)
 	// Bulk, if set, is called in place of Service for a change that comes with many others, such as
 	// a cluster's listing, loss or drain.
-	Bulk  func(Key)
-	Fleet func()
+	Bulk func(Key)
+	// Joining, if set, is called in place of Bulk for the services of a large cluster that joins a
+	// fleet which is known in whole. None of those changes is a failure.
+	Joining func(Key)
+	Fleet   func()
 	// Hostname and Probe say that a lookup or a probe has become wanted, or no longer is.
 	Hostname func(name string, wanted bool)
 	Probe    func(target ProbeTarget, wanted bool)

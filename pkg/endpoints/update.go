@@ -15,10 +15,12 @@ type update struct {
 	now time.Time
 	// stale are the sites that must be derived anew, and moved the services whose cluster, or a name
 	// that they claim, has changed.
-	stale  []siteKey
-	moved  []Key
-	bulk   bool
-	yields int
+	stale []siteKey
+	moved []Key
+	bulk  bool
+	// joining is as in Observer.
+	joining bool
+	yields  int
 	// reopen lets an older claim take a name from its holder, unless a checkpoint vouches for that.
 	reopen bool
 }
@@ -82,6 +84,8 @@ func (u *update) yield() {
 func (u *update) notify(key Key) {
 	for _, o := range u.observers {
 		switch {
+		case u.joining && o.Joining != nil:
+			o.Joining(key)
 		case u.bulk && o.Bulk != nil:
 			o.Bulk(key)
 		case o.Service != nil:

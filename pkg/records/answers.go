@@ -36,10 +36,16 @@ func (r *Reconciler) recordPlan(before, after *decision, found bool) {
 
 // RecordAgain tells the Recorder once more of what providers have of a service, as of now.
 func (r *Reconciler) RecordAgain(key endpoints.Key) {
+	gone := &decision{planner: r.options.Planner}
+	gone.service, gone.fleet = r.options.Map.Snapshot(key)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if e := r.entries[key]; e != nil && e.sent != nil && r.options.Recorder != nil {
+	switch e := r.entries[key]; {
+	case r.options.Recorder == nil:
+	case e != nil && e.sent != nil:
 		r.options.Recorder.Planned(e.sent.service, e.sent.withLocalNames, time.Now(), false)
+	case gone.service.Empty():
+		r.options.Recorder.Planned(gone.service, gone.withLocalNames, time.Now(), false)
 	}
 }
 

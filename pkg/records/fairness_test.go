@@ -105,3 +105,25 @@ func TestOnlyTheFirstAddressesAreProbed(t *testing.T) {
 		w.wantProblem(t, web, "only the lowest 300 of its addresses are probed")
 	})
 }
+
+func TestALargeClusterJoinsWithPausesThatNothingElseWaitsFor(t *testing.T) {
+	inWorld(t, setup{implied: true}, func(t *testing.T, w *world) {
+		w.SetPresence("a", web, up("192.0.2.1"))
+		w.SetListing("c", endpoints.Listing{Services: func(yield func(endpoints.Key, *endpoints.Presence) bool) {
+			for i := 0; i < 1000 && yield(endpoints.Key{Namespace: "ns", Name: fmt.Sprint("new-", i)}, up("192.0.2.3")); i++ {
+			}
+		}})
+		w.SetPresence("a", web, up("192.0.2.2"))
+		if got := w.provider.settled().publications; len(got) > 20 || got[web].Sets[0].Addresses[0].String() != "192.0.2.2" {
+			t.Fatalf("before any time passes there are %d services, and web has %v", len(got), got[web].Sets)
+		}
+		time.Sleep(50 * time.Millisecond)
+		if got := len(w.provider.settled().publications); got < 300 || got > 500 {
+			t.Fatalf("after 50 ms there are %d services, want about 400", got)
+		}
+		w.reconciler.AfterReplan(func() {})
+		if got := len(w.provider.settled().publications); got != 1001 {
+			t.Errorf("once somebody waits there are %d services, want all", got)
+		}
+	})
+}

@@ -15,6 +15,8 @@ type lane uint8
 const (
 	single lane = iota
 	bulk
+	// joining is planned with pauses, since nothing is wrong until it is, and leaves the CPU to failovers.
+	joining
 	laneCount
 )
 
@@ -42,7 +44,7 @@ func (q *queue) add(l lane, key endpoints.Key) {
 	}
 }
 
-// take returns a lane's next service. That settles its place in the other lane too.
+// take returns a lane's next service. That settles its place in the other lanes too.
 func (q *queue) take(l lane) (endpoints.Key, bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -119,6 +119,7 @@ func NewReconciler(options Options) *Reconciler {
 	options.Map.Observe(endpoints.Observer{
 		Service: func(key endpoints.Key) { r.queue.add(single, key) },
 		Bulk:    func(key endpoints.Key) { r.queue.add(bulk, key) },
+		Joining: func(key endpoints.Key) { r.queue.add(joining, key) },
 		Fleet:   r.queue.wake.Raise,
 	})
 	// What a checkpoint holds counts as published, so that losing it passes the brake.

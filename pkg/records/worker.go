@@ -22,11 +22,13 @@ type worker struct {
 	sweep    *sweep
 	barriers []*barrier
 	// topologies counts the changes of the fleet's places, and longNamed are the services whose plans depend on them.
-	topologies int
-	longNamed  map[endpoints.Key]bool
-	outlines   outlines
-	unpacker   endpoints.Unpacker
-	unlogged   logQueue
+	topologies  int
+	longNamed   map[endpoints.Key]bool
+	outlines    outlines
+	unpacker    endpoints.Unpacker
+	unlogged    logQueue
+	joined      int
+	pausedUntil time.Time
 }
 
 func newWorker() worker {
@@ -54,10 +56,14 @@ func (r *Reconciler) Run(ctx context.Context) {
 	defer r.unlogged.writeAll(r.log)
 	for ctx.Err() == nil {
 		r.raiseBarriers()
-		busy := false
+		busy, pause := false, r.joinPause()
 		for l := range laneCount {
+			if l == joining && pause > 0 {
+				continue
+			}
 			if key, found := r.queue.take(l); found {
 				r.ensureDnsRecords(key)
+				r.countJoined(l)
 				for _, b := range r.barriers {
 					delete(b.keys, key)
 				}
@@ -66,13 +72,41 @@ func (r *Reconciler) Run(ctx context.Context) {
 		}
 		busy = r.sweepOne() || busy
 		r.lowerBarriers()
-		if !r.unlogged.writeDue(r.log, busy) && !busy {
+		if left := r.unlogged.writeDue(r.log, busy || pause > 0); !busy && (!left || pause > 0) {
+			var resume <-chan time.Time
+			if pause > 0 {
+				resume = time.After(pause)
+			}
 			select {
+			case <-resume:
 			case <-ctx.Done():
 			case <-r.queue.wake:
 			}
 		}
 	}
+}
+
+// A cluster that joins has joinStep services planned between pauses: some 4,000 a second.
+const (
+	joinStep  = 8
+	joinDelay = time.Millisecond
+)
+
+func (w *worker) countJoined(l lane) {
+	if l != joining {
+		return
+	}
+	if w.joined++; w.joined%joinStep == 0 {
+		w.pausedUntil = time.Now().Add(joinDelay)
+	}
+}
+
+// joinPause returns how much longer the joining lane rests. It does not while somebody waits for it.
+func (w *worker) joinPause() time.Duration {
+	if len(w.barriers) > 0 {
+		return 0
+	}
+	return max(0, time.Until(w.pausedUntil))
 }
 
 // AfterReplan calls done once the providers have been given all that the map knew at this call.

@@ -126,9 +126,11 @@ func (f *fleet) shrink(t *testing.T) {
 
 func benchFailoverInJoin(t *testing.T, wide, small *fleet) {
 	c := wide.newcomer(t, len(wide.clusters[0].has))
+	// Namespaces are planned in turn, and each one's oldest service first.
 	last := c.has[len(c.has)-1]
 	var samples failovers
 	for range 4 {
+		wide.awaitIdle(t)
 		listings := c.Listings()
 		wide.join(t, c)
 		for deadline := time.Now().Add(rig.Patience); c.Listings() == listings && time.Now().Before(deadline); {
@@ -180,17 +182,18 @@ func benchDrain(t *testing.T, f *fleet) {
 	drain := func(c *cluster) (seconds, cpu float64) {
 		var times []float64
 		cpu = medianOf(3, func() float64 {
-			used := f.cpuFor(t, func() {
-				began := time.Now()
-				f.drained = c
-				f.writeConfig(t)
-				f.awaitAll(t, c.has)
-				times = append(times, time.Since(began).Seconds())
-			})
+			f.awaitIdle(t)
+			began, before := time.Now(), f.CPUTime(t)
+			f.drained = c
+			f.writeConfig(t)
+			f.awaitAll(t, c.has)
+			times = append(times, time.Since(began).Seconds())
+			used := f.CPUTime(t) - before
+			f.awaitIdle(t)
 			f.drained = nil
 			f.writeConfig(t)
 			f.awaitAll(t, c.has)
-			return used
+			return used.Seconds()
 		})
 		t.Logf("%d services: %.2f s, %.3f CPU s", len(c.has), percentile(times, 50), cpu)
 		return percentile(times, 50), cpu
@@ -199,7 +202,7 @@ func benchDrain(t *testing.T, f *fleet) {
 	_, tenthCPU := drain(tenth)
 	report(t, "seconds until every answer is right", seconds, 1)
 	// The goal is a tenth. The margin is for reading the config file, and far below the 1 of a sweep.
-	report(t, "CPU for a cluster with a tenth of the services, over that", tenthCPU/cpu, 0.3)
+	report(t, "CPU until then for a cluster with a tenth of the services, over that of a whole one", tenthCPU/cpu, 0.3)
 	f.shrink(t)
 }
 
