@@ -11,30 +11,36 @@ import (
 	"feddns.io/feddns/internal/tasks"
 )
 
-// gcPercent allows half of the live heap as garbage, since nearly all of that heap is long-lived and Go's
-// default would double it. A large heap gets less, unless it was collected at rest, because what is made
-// during a collection counts as live. On one core, where queries wait for the collector, a small heap gets more.
-func gcPercent(live uint64, collectedAtRest bool, cores int) int {
-	percentFor := func(garbage uint64) int { return int(100 * garbage / max(live, 1)) }
-	percent := min(50, max(percentFor(112<<20), 25))
-	if collectedAtRest {
-		percent += 12
-	}
+// gcPercent allows less garbage than Go's default, since nearly all of the live heap is long-lived. On
+// one core, where queries wait for the collector, a small heap gets more.
+func gcPercent(live uint64, cores int) int {
+	const percent = 75
 	if cores == 1 {
-		return max(percent, min(percentFor(64<<20), 200))
+		return max(percent, min(int(100*(64<<20)/max(live, 1)), 200))
 	}
 	return percent
 }
 
-// heap is in bytes. allocated counts all that ever was.
-type heap struct{ live, used, goal, allocated uint64 }
+// heap is in bytes. allocated counts all that ever was, and overhead is the runtime's memory that can hold no object.
+type heap struct{ live, used, goal, allocated, overhead uint64 }
 
 func readHeap() heap {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/gc/heap/goal:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/memory/classes/heap/free:bytes"},
 	}
 	metrics.Read(samples)
-	return heap{samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64(), samples[3].Value.Uint64()}
+	value := func(i int) uint64 { return samples[i].Value.Uint64() }
+	h := heap{live: value(0), used: value(1), goal: value(2), allocated: value(3)}
+	total, released, free := value(4), value(5), value(6)
+	h.overhead = total - released - free - h.used
+	return h
+}
+
+// softLimit leaves a large heap less garbage, down to 30%. It moves in steps, so that it seldom does.
+func (h heap) softLimit() int64 {
+	const least, step = 448 << 20, 4 << 20
+	return int64(max(least, (h.overhead+h.live*13/10)/step*step))
 }
 
 const heapPoll = 250 * time.Millisecond
@@ -52,19 +58,23 @@ func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	var before, rested heap
-	percent := 0
+	before, percent, limit := heap{}, 0, int64(0)
+	given := debug.SetMemoryLimit(-1)
+	defer debug.SetMemoryLimit(given)
 	for more := true; more; more = tasks.Sleep(ctx, heapPoll) {
 		h := readHeap()
 		if h.isWorthCollecting(before) {
 			runtime.GC()
 			h = readHeap()
-			rested = h
 		}
-		// Setting it stops the world.
-		if next := gcPercent(h.live, h.live == rested.live, runtime.NumCPU()); next != percent {
+		// Setting either stops the world.
+		if next := gcPercent(h.live, runtime.NumCPU()); next != percent {
 			percent = next
 			debug.SetGCPercent(percent)
+		}
+		if next := min(h.softLimit(), given); next != limit {
+			limit = next
+			debug.SetMemoryLimit(limit)
 		}
 		before = h
 	}

@@ -12,11 +12,13 @@ import (
 
 func TestTheShareOfGarbageFollowsTheHeap(t *testing.T) {
 	for _, c := range []struct {
-		mebibytes   uint64
-		cores, want int
-	}{{0, 2, 50}, {200, 2, 50}, {280, 2, 40}, {2000, 2, 25}, {0, 1, 200}, {64, 1, 100}, {280, 1, 40}} {
-		if got := gcPercent(c.mebibytes<<20, false, c.cores); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
+		mebibytes      uint64
+		cores, percent int
+		limit          int64
+	}{{0, 2, 75, 448}, {300, 2, 75, 448}, {2000, 2, 75, 2640}, {0, 1, 200, 448}, {64, 1, 100, 448}, {280, 1, 75, 448}} {
+		h := heap{live: c.mebibytes << 20, overhead: 40 << 20}
+		if percent, limit := gcPercent(h.live, c.cores), h.softLimit()>>20; percent != c.percent || limit != c.limit {
+			t.Errorf("%+v: got %d%% and %d MiB", c, percent, limit)
 		}
 	}
 }
@@ -41,11 +43,11 @@ func TestGarbageIsCollectedAtRest(t *testing.T) {
 		}
 		return sample[0].Value.Uint64()
 	}
-	await("/gc/gogc:percent", func(percent uint64) bool { return percent != 77 })
+	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 75 })
+	await("/gc/gomemlimit:bytes", func(limit uint64) bool { return limit == 448<<20 })
 	forced := await("/gc/cycles/forced:gc-cycles", func(uint64) bool { return true })
 	runtime.KeepAlive(make([]byte, 50<<20))
 	await("/gc/cycles/forced:gc-cycles", func(cycles uint64) bool { return cycles > forced })
-	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 62 })
 }
 
 func TestABusyOrCleanHeapIsLeftToGo(t *testing.T) {
