@@ -12,8 +12,9 @@ import (
 // happens. Its methods hold up the reconciler, so they must return at once.
 type Recorder interface {
 	// Planned is called when a service's records or a cluster's reason may have changed. plan works
-	// that plan out anew, on any goroutine. starting says that it is one of those of start-up.
-	Planned(service endpoints.Snapshot, plan func() *Plan, at time.Time, starting bool)
+	// that plan out anew, on any goroutine, and may overwrite spare with its Sets. starting says that it
+	// is one of those of start-up.
+	Planned(service endpoints.Snapshot, plan func(spare []dnsprovider.RecordSet) *Plan, at time.Time, starting bool)
 	// Placed is called when the places that have names change. The Sets of Planned's plan leave out
 	// those names that only point upward.
 	Placed(places []dnsprovider.Place, at time.Time)

@@ -67,18 +67,26 @@ func (d *decision) holds(service endpoints.Snapshot, fleet *endpoints.Fleet) boo
 	})
 }
 
-func (d *decision) replan() *Plan { return d.planner.plan(d.service.Service(), d.fleet, d.at) }
+// replan returns the plan without its election, which refers to the unpacked sites.
+func (d *decision) replan() *Plan {
+	unpacker := d.planner.unpackers.Get().(*endpoints.Unpacker)
+	defer d.planner.unpackers.Put(unpacker)
+	plan := d.planner.plan(unpacker.Unpack(d.service), d.fleet, d.at)
+	plan.election = election{}
+	return plan
+}
 
 // withLocalNames returns the whole plan, with a set for each place where the service has addresses.
-func (d *decision) withLocalNames() *Plan {
+func (d *decision) withLocalNames(spare []dnsprovider.RecordSet) *Plan {
 	plan, local := d.replan(), d.planner.rules.topology(&endpoints.Fleet{})
 	if plan.places != nil {
 		local.Places = make([]dnsprovider.Place, 0, 16)
 		for _, l := range plan.places.Local {
 			local.Places = append(local.Places, l.Places...)
 		}
+		plan.spellOutInto(spare, d.service.Key(), local)
 	}
-	return plan.spellOut(d.service.Key(), local)
+	return plan
 }
 
 // whole returns the plan with all but its sets.
@@ -87,7 +95,7 @@ func (d *decision) whole() *Plan {
 		return d.Plan
 	}
 	plan := d.replan()
-	plan.Sets, plan.places, plan.election = nil, nil, election{}
+	plan.Sets, plan.places = nil, nil
 	return plan
 }
 

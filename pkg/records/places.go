@@ -89,16 +89,23 @@ func (p *Plan) spellOut(service endpoints.Key, topology dnsprovider.Topology) *P
 	if p.places == nil {
 		return p
 	}
-	whole, sets := new(*p), naming.PlaceSets(topology, dnsprovider.Key(service), p.places)
-	if whole.places = nil; !p.places.Pending {
-		whole.Sets = sortSets(append(sets, p.Sets...))
-		return whole
-	}
-	whole.Pending = slices.Clone(p.Pending)
-	for _, set := range sortSets(sets) {
-		whole.Pending = append(whole.Pending, set.Name)
-	}
+	whole := new(*p)
+	whole.spellOutInto(nil, service, topology)
 	return whole
+}
+
+// spellOutInto is spellOut in place, for a plan that has places. It uses the memory of spare.
+func (p *Plan) spellOutInto(spare []dnsprovider.RecordSet, service endpoints.Key, topology dnsprovider.Topology) {
+	names := p.places
+	sets := naming.AppendPlaceSets(slices.Grow(spare[:0], len(topology.Places)+len(p.Sets)), topology, dnsprovider.Key(service), names)
+	if p.places = nil; !names.Pending {
+		p.Sets = sortSets(append(sets, p.Sets...))
+		return
+	}
+	p.Pending = slices.Clone(p.Pending)
+	for _, set := range sortSets(sets) {
+		p.Pending = append(p.Pending, set.Name)
+	}
 }
 
 func sortSets(sets []dnsprovider.RecordSet) []dnsprovider.RecordSet {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"feddns.io/feddns/pkg/dnsprovider"
@@ -46,7 +47,8 @@ type Rules struct {
 
 // Planner turns facts into records. It does no I/O, keeps no state and is safe for concurrent use.
 type Planner struct {
-	rules rules
+	rules     rules
+	unpackers *sync.Pool
 }
 
 // rules are Rules in canonical form, with their domains indexed.
@@ -82,7 +84,7 @@ func NewPlanner(given Rules) (*Planner, error) {
 	if err := cmp.Or(rules.indexDomains(), rules.checkClusterSet()); err != nil {
 		return nil, err
 	}
-	return &Planner{rules: rules}, nil
+	return &Planner{rules: rules, unpackers: &sync.Pool{New: func() any { return new(endpoints.Unpacker) }}}, nil
 }
 
 // Plan is the decision on one service. Nobody changes it once it is made.

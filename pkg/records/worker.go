@@ -86,7 +86,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 	}
 }
 
-// A cluster that joins has joinStep services planned between pauses: some 4,000 a second.
+// A cluster that joins has joinStep services planned between pauses: at most 8,000 a second.
 const (
 	joinStep  = 8
 	joinDelay = time.Millisecond

@@ -7,13 +7,13 @@ import (
 	"os"
 )
 
-// Replace writes to draft, and renames that to path. With durable, a power cut leaves the old file or the new.
-func Replace(path, draft string, durable bool, write func(io.Writer) error) error {
+// Replace writes to draft, and renames that to path. A power cut leaves the old file or the new.
+func Replace(path, draft string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	if err = write(file); err == nil && durable {
+	if err = write(file); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {

@@ -78,7 +78,7 @@ func (f *file) replace(held []endpoints.Service) error {
 	f.whole, f.appended, f.replaced = 0, 0, time.Now()
 	f.takeChanged()
 	var w counter
-	err := atomicfile.Replace(f.path, f.path+".new", true, func(out io.Writer) error {
+	err := atomicfile.Replace(f.path, f.path+".new", func(out io.Writer) error {
 		w.Writer = out
 		return f.source.WriteCheckpoint(&w, held...)
 	})

@@ -2,8 +2,8 @@ package history
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -75,6 +75,10 @@ type Names struct {
 	Ports   map[string]uint16 `json:"ports,omitempty"`
 }
 
+func (n Names) equal(m Names) bool {
+	return slices.Equal(n.Aliases, m.Aliases) && slices.Equal(n.Regions, m.Regions) && slices.Equal(n.Zones, m.Zones) && maps.Equal(n.Ports, m.Ports)
+}
+
 // Publication is a provider's word on an answer.
 type Publication struct {
 	Provider string            `json:"provider"`
@@ -83,11 +87,14 @@ type Publication struct {
 	Detail   string            `json:"detail,omitempty"`
 }
 
-func answerOf(key endpoints.Key, plan *records.Plan, name string, fleet *endpoints.Fleet) Answer {
+// answerOf takes over the memory of a discarded answer.
+func answerOf(key endpoints.Key, plan *records.Plan, name string, fleet *endpoints.Fleet, discarded *Answer) Answer {
 	a := Answer{
 		Service: key.String(), Name: name, State: plan.State, Fallback: plan.Fallback != nil,
-		Verdicts: slices.Grow([]Verdict(nil), len(plan.Verdicts)), Sets: slices.Grow([]Set(nil), len(plan.Sets)),
+		Verdicts: discarded.Verdicts[:0], Sets: discarded.Sets[:0],
+		Names: Names{Regions: discarded.Names.Regions[:0], Zones: discarded.Names.Zones[:0]},
 	}
+	*discarded = Answer{}
 	for _, v := range plan.Verdicts {
 		stored := Verdict{
 			Cluster: v.Cluster, Reason: v.Reason, Detail: v.Detail, Serving: v.Serving, Addresses: v.Addresses,
@@ -220,7 +227,7 @@ func (a *Answer) LeadsAlike(b *Answer) bool {
 
 func (a *Answer) sameRecords(b *Answer) bool {
 	return a.Name == b.Name && a.TTL == b.TTL && slices.Equal(a.Names.Aliases, b.Names.Aliases) &&
-		reflect.DeepEqual(a.Names.Ports, b.Names.Ports) && slices.EqualFunc(a.Sets, b.Sets, Set.equal)
+		maps.Equal(a.Names.Ports, b.Names.Ports) && slices.EqualFunc(a.Sets, b.Sets, Set.equal)
 }
 
 func (s Set) equal(t Set) bool {

@@ -14,7 +14,7 @@ func TestADrainKeepsItsReasonAndAuthor(t *testing.T) {
 	}}
 	fleet.Clusters[0].Name = "us-1"
 	plan := &records.Plan{Verdicts: []records.Verdict{{Cluster: "us-1", Reason: records.Drained}}}
-	if v := answerOf(web, plan, "web.", fleet).Verdicts[0]; v.DrainReason != "upgrade" || v.DrainedBy != "admin" {
+	if v := answerOf(web, plan, "web.", fleet, &Answer{}).Verdicts[0]; v.DrainReason != "upgrade" || v.DrainedBy != "admin" {
 		t.Errorf("the verdict is %+v", v)
 	}
 }

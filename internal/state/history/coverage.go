@@ -61,13 +61,13 @@ func (s *Store) open() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil || s.opened {
 		return err
 	}
-	if err := s.list(); err != nil {
+	c, cause := load[coverage](s, coverageFile), Crashed
+	if err := s.list(c.Alive); err != nil {
 		return err
 	}
 	s.opened, s.commit.written = true, map[string]bool{}
 	s.claims.byService = load[map[string]map[string]time.Time](s, claimsFile)
 	s.places.known = load[[]placesFrom](s, placesFile)
-	c, cause := load[coverage](s, coverageFile), Crashed
 	if c.Stopped {
 		cause = Stopped
 	}
@@ -111,7 +111,7 @@ func keep[T any](s *Store, name string, value T) error {
 	if err != nil {
 		return err
 	}
-	return s.replace(filepath.Join(s.dir, name), append(text, '\n'), true)
+	return s.replace(filepath.Join(s.dir, name), append(text, '\n'))
 }
 
 // commit is the work of making writes last through a power cut.
@@ -124,10 +124,10 @@ type commit struct {
 	many bool
 }
 
-func (c *commit) add(path string) {
+func (c *commit) add(path func() string) {
 	const mostSyncedSingly = 256
 	if c.many = c.many || atomicfile.CanSyncAll && len(c.written) >= mostSyncedSingly; !c.many {
-		c.written[path] = true
+		c.written[path()] = true
 	}
 }
 

@@ -48,11 +48,11 @@ func idOf(service string) string {
 }
 
 func (s *Store) path(h *series, seg *segment) string {
-	return filepath.Join(s.dir, fmt.Sprintf("%s_%019d%s", h.id, seg.first.UnixNano(), extension))
+	return fmt.Sprintf("%s/%s_%019d%s", s.dir, h.id, seg.first.UnixNano(), extension)
 }
 
 // list finds the files, and reads none. Their names sort by time.
-func (s *Store) list() error {
+func (s *Store) list(wholeUpTo time.Time) error {
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {
 		return err
@@ -61,7 +61,12 @@ func (s *Store) list() error {
 		stem, ours := strings.CutSuffix(entry.Name(), extension)
 		split := strings.LastIndex(stem, "_")
 		first, badTime := strconv.ParseInt(stem[split+1:], 10, 64)
-		if info, err := entry.Info(); ours && split > 0 && badTime == nil && err == nil {
+		switch info, err := entry.Info(); {
+		case !ours || split <= 0 || badTime != nil || err != nil:
+		case info.Size() == 0 && !time.Unix(0, first).Before(wholeUpTo):
+			// A crash came before its first write, and that crash's gap covers it.
+			_ = os.Remove(filepath.Join(s.dir, entry.Name()))
+		default:
 			// The file system's clock is coarse.
 			seg := &segment{first: time.Unix(0, first).UTC(), modified: info.ModTime().Add(2 * time.Second)}
 			h := s.seriesOf(stem[:split])
@@ -138,17 +143,29 @@ func (s *Store) setAside(path string, cause error) {
 }
 
 func (s *Store) rewrite(h *series, seg *segment, text []byte) error {
-	packed := s.codec.compress(text)
-	if err := s.replace(s.path(h, seg), packed, seg.size > 0); err != nil {
+	packed, write := s.codec.compress(text), s.replace
+	if seg.size == 0 {
+		write = create
+	}
+	if err := write(s.path(h, seg), packed); err != nil {
 		return err
 	}
 	s.resize(h, seg, int64(len(packed)))
 	return nil
 }
 
-// replace writes a file in one step. With durable, a power cut leaves the old one or the new.
-func (s *Store) replace(path string, data []byte, durable bool) error {
-	return atomicfile.Replace(path, filepath.Join(s.dir, "draft"), durable, func(w io.Writer) error {
+// create needs no draft, which would double the cost of a large fleet's first answers.
+func create(path string, data []byte) error {
+	err := os.WriteFile(path, data, 0o600)
+	if err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+// replace writes a file in one step. A power cut leaves the old one or the new.
+func (s *Store) replace(path string, data []byte) error {
+	return atomicfile.Replace(path, filepath.Join(s.dir, "draft"), func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})

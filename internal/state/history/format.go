@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"reflect"
 	"slices"
 	"time"
 )
@@ -31,7 +30,7 @@ func appendLine(text []byte, l line) []byte {
 
 // appendAnswer appends an answer that follows last, which is nil at the start of a file.
 func appendAnswer(text []byte, last, a *Answer) []byte {
-	if last == nil || !reflect.DeepEqual(last.Names, a.Names) {
+	if last == nil || !last.Names.equal(a.Names) {
 		text = appendLine(text, line{Names: &a.Names})
 	}
 	return appendLine(text, line{Answer: a})
@@ -108,6 +107,7 @@ type codec struct {
 	scratch     bytes.Buffer
 }
 
+// compress returns bytes that last until the codec's next call.
 func (c *codec) compress(text []byte) []byte {
 	if c.fast == nil {
 		c.fast, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed)
@@ -123,7 +123,7 @@ func (c *codec) compress(text []byte) []byte {
 	// A bytes.Buffer takes every write.
 	_, _ = writer.Write(text)
 	_ = writer.Close()
-	return bytes.Clone(c.scratch.Bytes())
+	return c.scratch.Bytes()
 }
 
 // expand returns the text of the members before the first that is damaged, and how many those are.

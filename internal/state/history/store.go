@@ -61,15 +61,19 @@ type Store struct {
 	// The rest belongs to Run.
 	opened bool
 	codec  codec
-	text   []byte
-	series map[string]*series
+	// These lend their memory to each answer in turn, since garbage is costly beside a large heap.
+	sets      [32]dnsprovider.RecordSet
+	discarded Answer
+	text      []byte
+	series    map[string]*series
 	// writing are the notes that have left the queue, and are not written yet.
-	writing  map[endpoints.Key][]note
-	size     int64
-	claims   claims
-	places   places
-	coverage coverage
-	commit   commit
+	writing map[endpoints.Key][]note
+	// size is that of all files, and sizeAtCheck what it was when the disk last had room.
+	size, sizeAtCheck int64
+	claims            claims
+	places            places
+	coverage          coverage
+	commit            commit
 	// fault is why the last write failed, or nil.
 	fault error
 	// reaped says that the services that went while feddns did not run have been ended.
@@ -97,9 +101,9 @@ func New(options Options) *Store {
 }
 
 // Planned notes a plan.
-func (s *Store) Planned(service endpoints.Snapshot, plan func() *records.Plan, at time.Time, starting bool) {
+func (s *Store) Planned(service endpoints.Snapshot, plan func([]dnsprovider.RecordSet) *records.Plan, at time.Time, starting bool) {
 	s.queue.add(service.Key(), note{at: at, starting: starting, claims: len(service.Aliases()) > 0, answer: func() Answer {
-		return answerOf(service.Key(), plan(), s.Planner.GlobalName(service.Key()), s.Map.Fleet())
+		return answerOf(service.Key(), plan(s.sets[:]), s.Planner.GlobalName(service.Key()), s.Map.Fleet(), &s.discarded)
 	}})
 }
 

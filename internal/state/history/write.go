@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -145,6 +144,7 @@ func (s *Store) checkRoom() error {
 	if total, free, err := s.space(s.Dir); err == nil && total > 0 && free < needed {
 		return fmt.Errorf("the disk of --state-dir has %d KiB free, and %d KiB are kept for the checkpoint: free some space", free>>10, needed>>10)
 	}
+	s.sizeAtCheck = s.size
 	return nil
 }
 
@@ -170,14 +170,15 @@ func never() time.Time { return time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC) }
 
 // append writes the notes that say something new.
 func (s *Store) append(h *series, notes []note) error {
-	if err := s.checkRoom(); err != nil {
-		return err
+	if s.size-s.sizeAtCheck > reserve/8 {
+		if err := s.checkRoom(); err != nil {
+			return err
+		}
 	}
 	answers, err := s.lastAnswers(h)
 	if err != nil {
 		return err
 	}
-	// One buffer serves all services.
 	text := s.text[:0]
 	first := time.Time{}
 	if len(answers) == 1 && h.tail.text > segmentText && answers[0].At.After(h.last().first) {
@@ -203,6 +204,7 @@ func (s *Store) append(h *series, notes []note) error {
 			s.claims.set(h.id, a.claims(), a.At)
 		}
 		if !a.follow(last) {
+			s.discarded = *a
 			continue
 		}
 		if text = appendAnswer(text, last, a); last == nil {
@@ -221,6 +223,7 @@ func (s *Store) append(h *series, notes []note) error {
 	}
 	h.last().modified = latest(time.Now(), answers[len(answers)-1].At)
 	s.remember(h, answers)
+	s.discarded = *answers[len(answers)-1]
 	return nil
 }
 
@@ -228,7 +231,7 @@ func (s *Store) append(h *series, notes []note) error {
 // large fleet have no more than that.
 func (s *Store) remember(h *series, answers []*Answer) {
 	if h.tail.packed = nil; h.size > blockSize {
-		h.tail.packed = s.codec.compress(encode(answers))
+		h.tail.packed = slices.Clone(s.codec.compress(encode(answers)))
 	}
 }
 
@@ -257,7 +260,7 @@ func (a *Answer) follow(last *Answer) bool {
 		return true
 	}
 	a.Decided = cmp.Or(last.Decided, last.At)
-	return !a.judgedAlike(last) || !reflect.DeepEqual(a.Names, last.Names)
+	return !a.judgedAlike(last) || !a.Names.equal(last.Names)
 }
 
 // store adds text to the last file or, if first is set, to a new one that begins then.
@@ -281,7 +284,7 @@ func (s *Store) store(h *series, first time.Time, text []byte) (err error) {
 	}
 	if err == nil {
 		t.text, t.members, seg.trimAt = t.text+len(text), t.members+1, time.Time{}
-		s.commit.add(s.path(h, seg))
+		s.commit.add(func() string { return s.path(h, seg) })
 	}
 	return err
 }

@@ -38,7 +38,7 @@ func spelledOut(topology dnsprovider.Topology, p dnsprovider.Publication) dnspro
 		return p
 	}
 	p.Sets, p.Pending = slices.Clone(p.Sets), slices.Clone(p.Pending)
-	for _, set := range naming.PlaceSets(topology, p.Service, p.Places) {
+	for _, set := range naming.AppendPlaceSets(nil, topology, p.Service, p.Places) {
 		if p.Places.Pending {
 			p.Pending = append(p.Pending, set.Name)
 		} else {

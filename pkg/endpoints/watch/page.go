@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -54,7 +55,7 @@ func (f *feed) readPage(result rest.Result) (p page, err error) {
 			case metadataField:
 				err, hasMetadata = p.Unmarshal(value), true
 			case itemsField:
-				object.Reset()
+				reset(object)
 				err = object.Unmarshal(value)
 				p.changes = append(p.changes, f.digest(object))
 			}
@@ -65,6 +66,17 @@ func (f *feed) readPage(result rest.Result) (p page, err error) {
 		err = fmt.Errorf("the reply is a %.40q, and not a whole %s", sent.Kind, f.listKind())
 	}
 	return p, err
+}
+
+// reset keeps the memory of a slice's largest parts for the next, since no digest refers to it.
+func reset(object protobufObject) {
+	slice, isSlice := object.(*discoveryv1.EndpointSlice)
+	if !isSlice {
+		object.Reset()
+		return
+	}
+	clear(slice.Labels)
+	*slice = discoveryv1.EndpointSlice{ObjectMeta: metav1.ObjectMeta{Labels: slice.Labels}, Endpoints: slice.Endpoints[:0], Ports: slice.Ports[:0]}
 }
 
 func (f *feed) listKind() string { return reflect.TypeOf(f.resource.List).Elem().Name() }

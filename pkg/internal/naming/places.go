@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 
@@ -8,18 +9,19 @@ import (
 	"feddns.io/feddns/pkg/internal/dnsname"
 )
 
-// PlaceSets spells out what names stands for, in the order of the topology's places. Of pending
+// AppendPlaceSets spells out what names stands for, in the order of the topology's places. Of pending
 // names, only Name and Level mean anything.
-func PlaceSets(topology dnsprovider.Topology, service dnsprovider.Key, names *dnsprovider.PlaceNames) []dnsprovider.RecordSet {
+func AppendPlaceSets(sets []dnsprovider.RecordSet, topology dnsprovider.Topology, service dnsprovider.Key, names *dnsprovider.PlaceNames) []dnsprovider.RecordSet {
 	pattern := Pattern{Federation: topology.Federation, Suffix: topology.Suffix}
-	local := map[dnsprovider.Place][]netip.Addr{}
+	// A map would not fit on the stack.
+	local := make([]placeAddresses, 0, 16)
 	for _, l := range names.Local {
 		for _, place := range l.Places {
-			local[place] = l.Addresses
+			local = append(local, placeAddresses{place, l.Addresses})
 		}
 	}
-	// Callers add the service's few other sets.
-	sets := make([]dnsprovider.RecordSet, 0, len(topology.Places)+4)
+	slices.SortFunc(local, func(a, b placeAddresses) int { return a.compare(b.place) })
+	sets = slices.Grow(sets, len(topology.Places))
 	global := pattern.Format(Name{Service: service.Name, Namespace: service.Namespace})
 	var region, regionName string
 	for _, place := range topology.Places {
@@ -34,7 +36,10 @@ func PlaceSets(topology dnsprovider.Topology, service dnsprovider.Key, names *dn
 		} else if place.Region == region {
 			up = regionName
 		}
-		v4, v6 := SplitFamilies(local[place])
+		var v4, v6 []netip.Addr
+		if i, found := slices.BinarySearchFunc(local, place, placeAddresses.compare); found {
+			v4, v6 = SplitFamilies(local[i].addresses)
+		}
 		if len(v4) > 0 {
 			set.Type, set.Addresses = dnsprovider.A, v4
 			sets = append(sets, set)
@@ -49,6 +54,15 @@ func PlaceSets(topology dnsprovider.Topology, service dnsprovider.Key, names *dn
 		}
 	}
 	return sets
+}
+
+type placeAddresses struct {
+	place     dnsprovider.Place
+	addresses []netip.Addr
+}
+
+func (p placeAddresses) compare(other dnsprovider.Place) int {
+	return cmp.Or(cmp.Compare(p.place.Region, other.Region), cmp.Compare(p.place.Zone, other.Zone))
 }
 
 // SplitFamilies splits sorted addresses, of which IPv4 sorts first.

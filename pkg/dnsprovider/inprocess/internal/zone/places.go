@@ -78,7 +78,7 @@ func (b *builder) implyPlaces(l *layout, p dnsprovider.Publication) bool {
 
 // spellOut returns the publication with a set for each place.
 func (l *layout) spellOut(p dnsprovider.Publication) dnsprovider.Publication {
-	sets := naming.PlaceSets(l.topology, p.Service, p.Places)
+	sets := naming.AppendPlaceSets(nil, l.topology, p.Service, p.Places)
 	if p.Places.Pending {
 		p.Pending = slices.Clip(p.Pending)
 		for _, set := range sets {
