@@ -33,25 +33,13 @@ func TestBenchWidth(t *testing.T) {
 	wide.start(t)
 	took := time.Since(began)
 	wide.awaitIdle(t)
-	startUp := wide.CPUTime(t)
-	t.Logf("%d clusters, %d services: start-up %.1f s, %.1f CPU s, peak %.0f MiB", *width, *size, took.Seconds(), startUp.Seconds(), wide.PeakMiB(t))
+	t.Logf("%d clusters, %d services: start-up %.1f s, peak %.0f MiB", *width, *size, took.Seconds(), wide.PeakMiB(t))
 	wide.checkAll(t)
 	small.start(t)
 
-	t.Run("start-up", func(t *testing.T) {
-		tenth := newFleet(t, *width, *size/10)
-		tenth.flags = wide.flags
-		used := medianOf(3, func() float64 {
-			tenth.start(t)
-			defer tenth.Stop(t)
-			tenth.awaitIdle(t)
-			return tenth.CPUTime(t).Seconds()
-		})
-		report(t, "CPU for start-up, over that with a tenth of the services", startUp.Seconds()/used, 10)
-	})
 	t.Run("failover", func(t *testing.T) {
 		var samples failovers
-		for range 500 {
+		for range 2000 {
 			samples.add(t, wide, small)
 		}
 		samples.report(t)
@@ -67,6 +55,30 @@ func TestBenchWidth(t *testing.T) {
 	}
 }
 
+// The sizes take turns, since a shared machine's speed drifts. A start-up counts until feddns is at
+// rest, so with the first checkpoint and history.
+func TestBenchStartUp(t *testing.T) {
+	rig.Binary(t)
+	wide, tenth := newFleet(t, *width, *size), newFleet(t, *width, *size/10)
+	measure := func(f *fleet) float64 {
+		f.flags = strings.Fields(*flags)
+		f.start(t)
+		defer f.Stop(t)
+		whole := f.CPUTime(t)
+		f.awaitIdle(t)
+		used := f.CPUTime(t)
+		t.Logf("%d services: %.2f CPU s until the zone is whole, %.2f until rest", f.size, whole.Seconds(), used.Seconds())
+		return used.Seconds()
+	}
+	var wides, tenths []float64
+	for range 3 {
+		tenths = append(tenths, measure(tenth))
+		wides = append(wides, measure(wide))
+		tenths = append(tenths, measure(tenth), measure(tenth))
+	}
+	report(t, "CPU for start-up, over that with a tenth of the services", percentile(wides, 50)/percentile(tenths, 50), 10)
+}
+
 // failingServices is how many, from the first, are kept for failovers.
 const failingServices = 100
 
@@ -78,10 +90,13 @@ func (s *failovers) add(t *testing.T, wide, small *fleet) {
 	t.Helper()
 	i := len(s.wide) % failingServices
 	measure := func(f *fleet) float64 {
+		// Working out the right answer takes the test longer in a wide fleet.
+		f.down[i] = true
+		want := f.want(i)
 		time.Sleep(time.Millisecond)
 		began := time.Now()
 		f.setDown(t, i, true)
-		f.await(t, i, 0)
+		f.awaitAddresses(t, i, want, 0)
 		took := time.Since(began)
 		f.setDown(t, i, false)
 		f.await(t, i, 0)

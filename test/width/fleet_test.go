@@ -177,7 +177,12 @@ func (f *fleet) ask(name string) []string {
 // await asks, with that pause, until a service's answer is right.
 func (f *fleet) await(t *testing.T, i int, pause time.Duration) {
 	t.Helper()
-	name, want := nameOf(service(i), ""), f.want(i)
+	f.awaitAddresses(t, i, f.want(i), pause)
+}
+
+func (f *fleet) awaitAddresses(t *testing.T, i int, want []string, pause time.Duration) {
+	t.Helper()
+	name := nameOf(service(i), "")
 	for deadline := time.Now().Add(rig.Patience); ; time.Sleep(pause) {
 		if got := f.ask(name); slices.Equal(got, want) {
 			return
