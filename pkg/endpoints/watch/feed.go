@@ -157,8 +157,8 @@ func (f *feed) request(options metav1.ListOptions) *rest.Request {
 }
 
 // list returns what the mirror has not taken of one page, as digests, because the reflector holds all pages at once.
-func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errQueued)
+func (f *feed) list(listing context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	ctx, cancel := context.WithTimeoutCause(listing, requestTimeout, errQueued)
 	defer cancel()
 	// Any version but the newest could come from a lagging API server, and undo a failover.
 	options.ResourceVersion = ""
@@ -171,10 +171,11 @@ func (f *feed) list(ctx context.Context, options metav1.ListOptions) (runtime.Ob
 	}
 	digests := &metainternal.List{ListMeta: read.ListMeta}
 	f.session.options.Map.NoteProgress(len(read.changes))
-	for _, change := range (store{f}).takePage(ctx, options.Continue == "", read.changes) {
+	left, err := store{f}.takePage(listing, options.Continue == "", read.changes)
+	for _, change := range left {
 		digests.Items = append(digests.Items, &listItem{change: change})
 	}
-	return digests, nil
+	return digests, err
 }
 
 func (f *feed) watch(ctx context.Context, options metav1.ListOptions) (kubewatch.Interface, error) {

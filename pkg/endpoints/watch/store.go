@@ -51,21 +51,21 @@ func (s store) apply(change kind.Change) error {
 }
 
 // takePage gives the mirror a page of a listing that has nothing to replace, and else returns the page.
-func (s store) takePage(ctx context.Context, first bool, changes []kind.Change) []kind.Change {
+func (s store) takePage(ctx context.Context, first bool, changes []kind.Change) ([]kind.Change, error) {
 	defer s.lock()()
 	// The reflector does not wait for a listing that it gives up, so a later one may have begun.
-	if ctx.Err() != nil {
-		return changes
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	if first {
 		// The map hears of nothing until a required resource is listed, so it cannot see half of this.
 		s.byPage = s.resource.Required && s.namespace == "" && !s.tried.isReached() && s.session.mirror.IsEmpty(s.resource)
 	}
 	if !s.byPage {
-		return changes
+		return changes, nil
 	}
 	s.session.mirror.Apply(changes...)
-	return nil
+	return nil, nil
 }
 
 // Replace deletes what the listing lacks, which covers deletions that the watch missed.
