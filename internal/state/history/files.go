@@ -144,7 +144,7 @@ func (s *Store) setAside(path string, cause error) {
 
 func (s *Store) rewrite(h *series, seg *segment, text []byte) error {
 	packed, write := s.codec.compress(text), s.replace
-	if seg.size == 0 {
+	if len(h.segments) == 0 {
 		write = create
 	}
 	if err := write(s.path(h, seg), packed); err != nil {
@@ -154,7 +154,7 @@ func (s *Store) rewrite(h *series, seg *segment, text []byte) error {
 	return nil
 }
 
-// create needs no draft, which would double the cost of a large fleet's first answers.
+// create writes a name's first file. It needs no draft, which would double the cost of a large fleet's first answers.
 func create(path string, data []byte) error {
 	err := os.WriteFile(path, data, 0o600)
 	if err != nil {
