@@ -37,11 +37,8 @@ func readHeap() heap {
 	return h
 }
 
-// softLimit leaves a large heap less garbage, down to 30%. It moves in steps, so that it seldom does.
-func (h heap) softLimit() int64 {
-	const least, step = 448 << 20, 4 << 20
-	return int64(max(least, (h.overhead+h.live*13/10)/step*step))
-}
+// softLimit leaves a large heap less garbage: about a quarter of it, once Go has taken its margin.
+func (h heap) softLimit() int64 { return int64(max(448<<20, h.overhead+h.live*13/10)) }
 
 const heapPoll = 250 * time.Millisecond
 
@@ -58,7 +55,7 @@ func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	before, percent, limit := heap{}, 0, int64(0)
+	var before heap
 	given := debug.SetMemoryLimit(-1)
 	defer debug.SetMemoryLimit(given)
 	for more := true; more; more = tasks.Sleep(ctx, heapPoll) {
@@ -67,15 +64,8 @@ func paceCollector(ctx context.Context) {
 			runtime.GC()
 			h = readHeap()
 		}
-		// Setting either stops the world.
-		if next := gcPercent(h.live, runtime.NumCPU()); next != percent {
-			percent = next
-			debug.SetGCPercent(percent)
-		}
-		if next := min(h.softLimit(), given); next != limit {
-			limit = next
-			debug.SetMemoryLimit(limit)
-		}
+		debug.SetGCPercent(gcPercent(h.live, runtime.NumCPU()))
+		debug.SetMemoryLimit(min(h.softLimit(), given))
 		before = h
 	}
 }

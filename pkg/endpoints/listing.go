@@ -64,6 +64,7 @@ func (m *Map) SetListing(name string, listing Listing) {
 		u.joining = len(services) >= largeListingSize && len(c.services) == 0 && m.fleet.Knowledge == Complete
 		for i, s := range services {
 			if m.clusters[name] != c {
+				u.joining = false
 				return
 			}
 			u.setPresence(c, s.key, s.presence)
