@@ -55,10 +55,8 @@ type node struct {
 	target atomic.Pointer[node]
 	// children counts the names directly below.
 	children atomic.Int32
-	// tag is a part of the name's hash, so that a lookup need not read other names.
-	tag     uint16
-	nameEnd uint8
-	kind    kind
+	nameEnd  uint8
+	kind     kind
 }
 
 func newNode(name string, zone int, k kind) *node {

@@ -14,101 +14,123 @@ const shardBits = 8
 // table maps names to nodes by open addressing. Readers take no lock; there is one writer at a
 // time. sync.Map would allocate for each key that is looked up, and takes thrice the memory.
 type table struct {
-	seed   maphash.Seed
-	shards [1 << shardBits]atomic.Pointer[slots]
-	// used counts each shard's slots that hold a node or the tombstone.
+	seed maphash.Seed
+	// shards is replaced as a whole, so that it stays together in the processor's cache.
+	shards atomic.Pointer[[1 << shardBits]buckets]
+	// used counts each shard's slots that have a tag.
 	used [1 << shardBits]int
-	// tombstone has a name that is not in wire form, which no lookup asks for.
-	tombstone *node
 }
 
-// slots has a power of two as its length, and is never more than half full.
-type slots []atomic.Pointer[node]
+// buckets has a power of two as its length, and is never more than three quarters full.
+type buckets []bucket
+
+const bucketSize = 7
+
+// bucket fills one cache line. A lookup waits mostly for memory, and the tags spare it other names' nodes.
+type bucket struct {
+	// tags has a byte of the name's hash for each slot that was ever used, from the lowest on, and else zero.
+	tags atomic.Uint64
+	// A node that is removed leaves nil, and its tag.
+	nodes [bucketSize]atomic.Pointer[node]
+}
 
 func newTable() *table {
-	t := &table{seed: maphash.MakeSeed(), tombstone: newNode("\xff", 0, kindEmpty)}
-	for i := range t.shards {
-		t.shards[i].Store(new(make(slots, 2)))
+	t, shards := &table{seed: maphash.MakeSeed()}, new([1 << shardBits]buckets)
+	for i := range shards {
+		shards[i] = make(buckets, 1)
 	}
+	t.shards.Store(shards)
 	return t
 }
 
-// A hash picks the shard by its highest bits and the slot by its lowest. The tag lies in between.
-func shardOf(hash uint64) int  { return int(hash >> (64 - shardBits)) }
-func tagOf(hash uint64) uint16 { return uint16(hash >> 32) }
+// A hash picks the shard by its highest bits and the bucket by its lowest. The tag lies in between.
+func shardOf(hash uint64) int { return int(hash >> (64 - shardBits)) }
+func tagOf(hash uint64) byte  { return max(byte(hash>>32), 1) }
 
-// probe returns the slot that holds name, else the empty one that ends the search.
-func (t *table) probe(hash uint64, name string) (*atomic.Pointer[node], *node) {
-	s := *t.shards[shardOf(hash)].Load()
+// probe returns the node of a name and its slot, or nil.
+func probe[Name string | []byte](t *table, hash uint64, name Name) (*atomic.Pointer[node], *node) {
+	s, tag := t.shards.Load()[shardOf(hash)], tagOf(hash)
 	for i := int(hash); ; i++ {
-		slot := &s[i&(len(s)-1)]
-		if n := slot.Load(); n == nil || n.tag == tagOf(hash) && n.name() == name {
-			return slot, n
+		b := &s[i&(len(s)-1)]
+		for j, tags := 0, b.tags.Load(); j < bucketSize; j, tags = j+1, tags>>8 {
+			if tags == 0 {
+				return nil, nil
+			}
+			if byte(tags) != tag {
+				continue
+			}
+			if n := b.nodes[j].Load(); n != nil && n.name() == string(name) {
+				return &b.nodes[j], n
+			}
 		}
 	}
 }
 
 func (t *table) hash(name string) uint64 { return maphash.String(t.seed, name) }
 
-// lookup is probe for queries, which spares them a call.
 func (t *table) lookup(name []byte) *node {
-	hash := maphash.Bytes(t.seed, name)
-	s := *t.shards[shardOf(hash)].Load()
-	for i := int(hash); ; i++ {
-		if n := s[i&(len(s)-1)].Load(); n == nil || n.tag == tagOf(hash) && n.name() == string(name) {
-			return n
-		}
-	}
+	_, n := probe(t, maphash.Bytes(t.seed, name), name)
+	return n
 }
 
 func (t *table) get(name string) *node {
-	_, n := t.probe(t.hash(name), name)
+	_, n := probe(t, t.hash(name), name)
 	return n
 }
 
 // put adds a node, or replaces the one of the same name.
 func (t *table) put(n *node) {
 	hash := t.hash(n.name())
-	if n.tag != tagOf(hash) { // Queries may be reading a node that has been in the table before.
-		n.tag = tagOf(hash)
-	}
-	slot, old := t.probe(hash, n.name())
-	slot.Store(n)
-	if old != nil {
+	if slot, old := probe(t, hash, n.name()); old != nil {
+		slot.Store(n)
 		return
 	}
 	shard := shardOf(hash)
-	if t.used[shard]++; 2*t.used[shard] >= len(*t.shards[shard].Load()) {
+	s := t.shards.Load()[shard]
+	s.add(hash, n)
+	if t.used[shard]++; 4*t.used[shard] > 3*bucketSize*len(s) {
 		t.rebuild(shard)
 	}
 }
 
-func (t *table) remove(name string) {
-	if slot, old := t.probe(t.hash(name), name); old != nil {
-		slot.Store(t.tombstone)
+func (s buckets) add(hash uint64, n *node) {
+	for i := int(hash); ; i++ {
+		b := &s[i&(len(s)-1)]
+		tags := b.tags.Load()
+		if j := (bits.Len64(tags) + 7) / 8; j < bucketSize {
+			b.nodes[j].Store(n)
+			b.tags.Store(tags | uint64(tagOf(hash))<<(8*j))
+			return
+		}
 	}
 }
 
+func (t *table) remove(name string) {
+	if slot, old := probe(t, t.hash(name), name); old != nil {
+		slot.Store(nil)
+	}
+}
+
+// rebuild leaves a shard at most half full.
 func (t *table) rebuild(shard int) {
 	live := slices.Collect(t.inShard(shard))
-	fresh := make(slots, 1<<bits.Len(uint(3*len(live)+2)))
+	shards := *t.shards.Load()
+	shards[shard] = make(buckets, 1<<bits.Len(uint(2*len(live)/bucketSize)))
 	for _, n := range live {
-		i := int(t.hash(n.name()))
-		for fresh[i&(len(fresh)-1)].Load() != nil {
-			i++
-		}
-		fresh[i&(len(fresh)-1)].Store(n)
+		shards[shard].add(t.hash(n.name()), n)
 	}
 	t.used[shard] = len(live)
-	t.shards[shard].Store(&fresh)
+	t.shards.Store(&shards)
 }
 
 func (t *table) inShard(shard int) iter.Seq[*node] {
 	return func(yield func(*node) bool) {
-		s := *t.shards[shard].Load()
+		s := t.shards.Load()[shard]
 		for i := range s {
-			if n := s[i].Load(); n != nil && n != t.tombstone && !yield(n) {
-				return
+			for j := range bucketSize {
+				if n := s[i].nodes[j].Load(); n != nil && !yield(n) {
+					return
+				}
 			}
 		}
 	}

@@ -39,7 +39,7 @@ func (v *view) catchUp() {
 
 func (v *view) get(id tableID, key string) *node {
 	hash := v.table(id).hash(key)
-	_, n := v.table(id).probe(hash, key)
+	_, n := probe(v.table(id), hash, key)
 	v.catchUp()
 	if old, changed := v.before[id][shardOf(hash)][key]; changed {
 		return old

@@ -170,7 +170,7 @@ func BenchmarkSetWithAliases(b *testing.B) {
 
 func (t *table) all() []*node {
 	var nodes []*node
-	for shard := range t.shards {
+	for shard := range 1 << shardBits {
 		nodes = slices.AppendSeq(nodes, t.inShard(shard))
 	}
 	return nodes
