@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	// The process has other work while it allocates otherWorkBytes in a busyWindow. Plain answers allocate nothing.
+	// The process has other work while it allocates otherWorkBytes in each busyWindow. Plain answers allocate
+	// nothing, and a chore that takes one window is over before any help comes.
 	otherWorkBytes = 64 << 10
 	helpFor        = time.Second
 )
@@ -24,6 +25,7 @@ type helpers struct {
 
 	allocated         [1]runtimemetrics.Sample
 	checked, lastWork time.Time
+	worked            bool
 }
 
 // follow starts or stops the helpers. Each runs help, which must return once they are not wanted.
@@ -34,9 +36,11 @@ func (h *helpers) follow(now time.Time, help func(*batch)) {
 	before, windows := h.allocated[0], uint64(now.Sub(h.checked)/busyWindow)
 	h.allocated[0].Name, h.checked = "/gc/heap/allocs:bytes", now
 	runtimemetrics.Read(h.allocated[:])
-	if before.Name != "" && (h.allocated[0].Value.Uint64()-before.Value.Uint64())/windows >= otherWorkBytes {
+	working := before.Name != "" && (h.allocated[0].Value.Uint64()-before.Value.Uint64())/windows >= otherWorkBytes
+	if working && h.worked {
 		h.lastWork = now
 	}
+	h.worked = working
 	switch wanted := now.Sub(h.lastWork) < helpFor; {
 	case !wanted:
 		h.stop()

@@ -20,7 +20,9 @@ func TestHelpersRunOnlyWhileTheProcessHasOtherWork(t *testing.T) {
 		}
 	}
 	after(0, 1<<20, false)
+	after(busyWindow, 1<<20, false)
 	after(time.Hour, 1<<20, false)
+	after(busyWindow, 1<<20, false)
 	after(busyWindow, 1<<20, true)
 	after(busyWindow, 1<<20, true)
 	after(time.Hour, 0, false)

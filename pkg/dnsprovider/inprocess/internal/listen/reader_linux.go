@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,6 +17,9 @@ const (
 	// A socket is busy while it gets busyQueries in each busyWindow.
 	busyQueries = 50
 	busyWindow  = 100 * time.Millisecond
+	// It is rushed while it gets rushRate queries a second. Its reader then waits for gatherFor after a short batch.
+	rushRate  = 50_000
+	gatherFor = 50 * time.Microsecond
 	// holdTimeout is the longest that a reader waits in the kernel at a time. It also makes a signal end
 	// the wait, which is how Go preempts the reader and stops the world.
 	holdTimeout = 10 * time.Millisecond
@@ -30,9 +34,9 @@ type reader struct {
 	*batch
 	helpers helpers
 	// received counts the queries since windowStart.
-	received    atomic.Int64
-	windowStart time.Time
-	busy        bool
+	received     atomic.Int64
+	windowStart  time.Time
+	busy, rushed bool
 }
 
 func (u *udpSocket) serve(responder *wire.Responder, c *metrics.Counters) {
@@ -80,8 +84,17 @@ func (r *reader) hold(bell uintptr) {
 	// The reader can leave only once the bell works again.
 	for !r.stopped.Load() && (r.isBusy() || r.setBell(bell, unix.EPOLL_CTL_ADD) != nil) {
 		r.helpers.follow(r.Now, help)
-		r.read(r.batch, unix.MSG_WAITFORONE)
+		if more := r.read(r.batch, unix.MSG_WAITFORONE); !more && r.rushed {
+			gather()
+		}
 	}
+}
+
+// gather lets the next batch fill, since a wake-up costs more than an answer does. Go's own sleep
+// would give up the processor, and last a millisecond.
+func gather() {
+	pause := unix.NsecToTimespec(gatherFor.Nanoseconds())
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&pause)), 0, 0)
 }
 
 func (r *reader) help(b *batch) {
@@ -95,9 +108,10 @@ func (r *reader) help(b *batch) {
 }
 
 func (r *reader) isBusy() bool {
-	recent := time.Since(r.windowStart) < busyWindow
-	if r.received.Load() >= busyQueries {
-		r.busy, r.windowStart = recent, time.Now()
+	elapsed := time.Since(r.windowStart)
+	recent := elapsed < busyWindow
+	if received := r.received.Load(); received >= busyQueries {
+		r.busy, r.rushed, r.windowStart = recent, elapsed < time.Duration(received)*time.Second/rushRate, time.Now()
 		r.received.Store(0)
 	}
 	return r.busy && recent

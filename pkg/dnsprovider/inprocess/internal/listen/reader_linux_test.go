@@ -5,6 +5,7 @@ import (
 	"net"
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/miekg/dns"
@@ -60,4 +61,17 @@ func TestAReaderHoldsItsProcessorOnlyWhileItIsBusy(t *testing.T) {
 		runtime.KeepAlive(make([]byte, 1<<20))
 	}
 	burst()
+}
+
+func TestOnlyARushedReaderGathersQueries(t *testing.T) {
+	for rate, want := range map[int64]bool{1000: false, 10_000: false, 40_000: false, 100_000: true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := &reader{windowStart: time.Now()}
+			r.received.Store(busyQueries)
+			time.Sleep(busyQueries * time.Second / time.Duration(rate))
+			if busy := r.isBusy(); !busy || r.rushed != want {
+				t.Errorf("at %d queries a second, busy is %t and rushed %t", rate, busy, r.rushed)
+			}
+		})
+	}
 }
