@@ -14,7 +14,7 @@ import (
 // gcPercent allows less garbage than Go's default, since nearly all of the live heap is long-lived. On
 // one core, where queries wait for the collector, a small heap gets more.
 func gcPercent(live uint64, cores int) int {
-	const percent = 75
+	const percent = 60
 	if cores == 1 {
 		return max(percent, min(int(100*(64<<20)/max(live, 1)), 200))
 	}

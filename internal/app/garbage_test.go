@@ -15,7 +15,7 @@ func TestTheShareOfGarbageFollowsTheHeap(t *testing.T) {
 		mebibytes      uint64
 		cores, percent int
 		limit          int64
-	}{{0, 2, 75, 448}, {300, 2, 75, 448}, {2000, 2, 75, 2640}, {0, 1, 200, 448}, {64, 1, 100, 448}, {280, 1, 75, 448}} {
+	}{{0, 2, 60, 448}, {300, 2, 60, 448}, {2000, 2, 60, 2640}, {0, 1, 200, 448}, {64, 1, 100, 448}, {280, 1, 60, 448}} {
 		h := heap{live: c.mebibytes << 20, overhead: 40 << 20}
 		if percent, limit := gcPercent(h.live, c.cores), h.softLimit()>>20; percent != c.percent || limit != c.limit {
 			t.Errorf("%+v: got %d%% and %d MiB", c, percent, limit)
@@ -43,7 +43,7 @@ func TestGarbageIsCollectedAtRest(t *testing.T) {
 		}
 		return sample[0].Value.Uint64()
 	}
-	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 75 })
+	await("/gc/gogc:percent", func(percent uint64) bool { return percent == 60 })
 	await("/gc/gomemlimit:bytes", func(limit uint64) bool { return limit == 448<<20 })
 	forced := await("/gc/cycles/forced:gc-cycles", func(uint64) bool { return true })
 	runtime.KeepAlive(make([]byte, 50<<20))
