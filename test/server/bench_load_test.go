@@ -158,6 +158,8 @@ type load struct {
 	// rate is in queries a second. Zero is as fast as it goes, and records no latencies.
 	rate  int
 	flags []string
+	// brief makes five rounds of each, for a ratio that is finer than the machine's drift.
+	brief bool
 }
 
 // outcome's times are in microseconds.
@@ -231,6 +233,9 @@ func summarize(outcomes []outcome) (summary outcome) {
 func (l load) race(t *testing.T, title string, contenders ...contender) map[string]outcome {
 	t.Helper()
 	count, length := rounds()
+	if l.brief {
+		count, length = 5*count, length/5
+	}
 	outcomes := map[string][]outcome{}
 	for range count {
 		for _, c := range contenders {

@@ -64,11 +64,11 @@ func TestBenchQueries(t *testing.T) {
 	all := append([]contender{feddns}, startPeers(t, zoneFile(t, feddns.addr, fleet.flags()))...)
 	queries := fleet.mixedQueries(t)
 
-	flatOut := load{queries: queries}.race(t, "As fast as dnsperf goes:", all...)
+	flatOut := load{queries: queries, brief: true}.race(t, "As fast as dnsperf goes:", all...)
 	report(t, "CPU per query, over the better of Knot and NSD", flatOut["feddns"].cpu/min(flatOut["Knot"].cpu, flatOut["NSD"].cpu), 0.9)
 	report(t, "CPU per query, over CoreDNS", flatOut["feddns"].cpu/flatOut["CoreDNS"].cpu, 1.0/6)
 
-	paced := load{queries: queries, rate: 10_000}.race(t, "At 10,000 queries a second:", all...)
+	paced := load{queries: queries, rate: 10_000, brief: true}.race(t, "At 10,000 queries a second:", all...)
 	report(t, "CPU per query at that rate, over the better of Knot and NSD", paced["feddns"].cpu/min(paced["Knot"].cpu, paced["NSD"].cpu), 1)
 }
 
