@@ -9,7 +9,7 @@ import (
 
 const (
 	// The process has other work while it allocates otherWorkBytes in each busyWindow. Plain answers allocate
-	// nothing, and a chore that takes one window is over before any help comes.
+	// nothing, and a chore within one window is over before any help could come.
 	otherWorkBytes = 64 << 10
 	helpFor        = time.Second
 )
